@@ -1,0 +1,1 @@
+"""All the logic: values in, values out. No sockets, files or clock."""

@@ -1,0 +1,112 @@
+"""What the engine asks of a job. Workers and file loads drive both jobs through this.
+
+A job holds one partition's state. The engine opens it on the stored records, feeds it batches and
+asks for checkpoints. If a checkpoint cannot be stored, the job is thrown away and opened again.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from processors.partitions import Partition, key_hash
+
+# Cannot be part of a key: ids with control characters are refused on the way in.
+NAME_SEPARATOR = b"\x1f"
+
+
+def hash_of_leading_key(name: bytes) -> int | None:
+    """Records are named KEY or KEY, separator, anything. An empty key is the partition's own."""
+    key = name.partition(NAME_SEPARATOR)[0]
+    return key_hash(key) if key else None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A map of names to bytes within each partition."""
+
+    name: str
+    watched: bool = False
+    """Readers can ask the store what changed since they last looked."""
+    outlives_restore: bool = False
+    """A restore merges this table: of two values, the one that sorts last stays."""
+    owner_hash: Callable[[bytes], int | None] = hash_of_leading_key
+    """Where a record goes when the partition count changes. None drops it."""
+
+
+class Records(Protocol):
+    """One partition's tables as of its last checkpoint."""
+
+    def get(self, table: Table, names: Sequence[bytes]) -> list[bytes | None]: ...
+
+    def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]:
+        """Every record once, in no set order."""
+
+
+class Result(NamedTuple):
+    topic: str
+    """Without the prefix: `residences`, `quality.daily`."""
+    key: bytes
+    value: bytes | None
+    """JSON, or None for a tombstone."""
+
+
+@dataclass
+class Changes:
+    """Stored in one atomic write. The results are then published in order."""
+
+    records: dict[Table, dict[bytes, bytes | None]] = field(default_factory=dict)
+    """None deletes a record."""
+    results: list[Result] = field(default_factory=list)
+
+
+@dataclass
+class Intake:
+    """The messages of a batch that the job did not take, by their index in it."""
+
+    rejected: list[tuple[int, str]] = field(default_factory=list)
+    """With the reason. These go to the rejected topic."""
+    misplaced: list[tuple[int, bytes]] = field(default_factory=list)
+    """With the key they should have had. Another partition owns it."""
+    newest_ms: int | None = None
+    """The event time of the newest event taken."""
+
+
+class Job(Protocol):
+    dropped: Counter[str]
+    """Events not used since the job was opened, by reason, rejected ones included."""
+
+    def take(self, values: list[bytes], now_ms: int) -> Intake:
+        """Apply a batch of message values. Bad input never raises."""
+
+    def control(self, key: bytes, value: bytes | None, timestamp_ms: int) -> None:
+        """Apply a message of the control topic, if this partition owns its key.
+
+        Messages repeat, since the topic is read from its start each time a job is opened.
+        An unreadable one is counted in `dropped`.
+        """
+
+    def checkpoint(self, now_ms: int, caught_up: bool) -> Changes:
+        """All that changed since the last call. Also called while the partition is idle."""
+
+    def current(self, topic: str, keys: Sequence[bytes], records: Records) -> list[Result]:
+        """The results that `records` holds for these keys, to cover stale ones after fencing."""
+
+    def census(self) -> Mapping[str, int]:
+        """How many vehicles have each status, or terminals each grade."""
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    name: str
+    input_topic: str
+    output_topics: tuple[str, ...]
+    tables: tuple[Table, ...]
+    open: Callable[[Partition, Records], Job]
+    control_topic: str | None = None
+    """A compacted topic, read whole and to its end before the first batch, and followed after."""
+
+
+def next_version(last: int, now_ms: int) -> int:
+    """Following the clock keeps a store restored from an older copy from reusing a version."""
+    return max(last + 1, now_ms)

@@ -1,0 +1,1 @@
+"""From POS events to each terminal's daily and monthly quality."""

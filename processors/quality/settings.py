@@ -1,0 +1,7 @@
+"""How terminals are scored."""
+
+from processors.settings import Section
+
+
+class QualitySettings(Section):
+    """How terminals are scored."""

@@ -1,0 +1,1 @@
+"""From position fixes to stays, clusters and each vehicle's home."""

@@ -1,0 +1,1 @@
+"""Services that name the place at a position."""

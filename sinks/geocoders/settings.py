@@ -1,0 +1,7 @@
+"""How a home gets its address."""
+
+from processors.settings import Section
+
+
+class GeocoderSettings(Section):
+    """How a home gets its address."""

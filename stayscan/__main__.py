@@ -1,0 +1,3 @@
+from stayscan.cli import main
+
+main()

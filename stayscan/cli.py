@@ -1,0 +1,52 @@
+"""The `stayscan` command."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from processors.errors import UserError
+
+# Each is a module of stayscan.commands with a Typer named `app`.
+COMMANDS = (
+    *("demo", "decode", "homes", "quality"),
+    *("worker", "gateway", "dashboard", "topics", "send", "tail", "status", "rejected"),
+    *("forget", "export", "backup", "restore", "simulate"),
+    *("shops", "baskets", "reduct", "stations"),
+)
+
+
+class LazyCommands(TyperGroup):
+    """Imports only the command that is asked for."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            return None
+        command = typer.main.get_command(import_module(f"stayscan.commands.{cmd_name}").app)
+        command.name = cmd_name
+        return command
+
+
+app = typer.Typer(
+    cls=LazyCommands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+
+
+@app.callback()
+def stayscan() -> None:
+    """Vehicles' homes and POS terminals' quality, from Kafka or from files."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="stayscan")
+    except UserError as error:
+        sys.exit(f"stayscan: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"stayscan: {place}{error.strerror or error}.")

@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The files to read.")]
+Format = Annotated[
+    Literal["table", "jsonl", "csv"] | None,
+    typer.Option("--format", help="Default: by the ending of -o, else table."),
+]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write the results to this file."),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="NAME=HEADER", help="Read a column from another header."),
+]
+Timezone = Annotated[
+    str | None,
+    typer.Option(
+        "--timezone",
+        metavar="ZONE",
+        help="Zone of days, nights and times with no offset. Default: Asia/Shanghai.",
+    ),
+]
+Kafka = Annotated[str | None, typer.Option("--kafka", metavar="HOST:PORT", help="Kafka brokers.")]
+Store = Annotated[
+    str | None, typer.Option("--store", metavar="URL", help="A redis:// URL or a SQLite path.")
+]
+Prefix = Annotated[
+    str | None, typer.Option("--prefix", help="Start of topic and key names. Default: stayscan.")
+]
+Metrics = Annotated[
+    str | None,
+    typer.Option("--metrics", metavar="HOST:PORT", help="Serve /metrics, /healthz and /readyz."),
+]

@@ -1,0 +1,1 @@
+"""Fleets and districts whose truth is known."""

@@ -1,0 +1,1 @@
+"""The TCP endpoint for T-BOXes and forwarding platforms."""

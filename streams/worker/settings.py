@@ -1,0 +1,7 @@
+"""How the worker fetches and checkpoints."""
+
+from processors.settings import Section
+
+
+class WorkerSettings(Section):
+    """How the worker fetches and checkpoints."""

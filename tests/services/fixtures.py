@@ -1,0 +1,1 @@
+"""Fixtures for real Kafka and Redis on loopback."""
