@@ -1,0 +1,1 @@
+"""Positions: coordinate systems, distances and the places they lie in."""
