@@ -1,0 +1,56 @@
+"""Integers at any offset of a byte array, for compiled code.
+
+The callers keep inside the array. Under NUMBA_BOUNDSCHECK=1 every byte of every read is checked,
+which is how the fuzz tests hold them to it.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from processors.compiled import Function
+
+Bytes = NDArray[np.uint8]
+Offsets = NDArray[np.int64]
+
+
+def kernel(function: Function) -> Function:
+    """Compiles a function that allocates nothing, so that no array references are counted.
+
+    Counting them would cost more than the decoding itself.
+    """
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "forceinline": True}
+    return cast(Function, numba.njit(_nrt=False, **options)(function))
+
+
+def _reader(width: int, big_endian: bool) -> Callable[[Bytes, int], int]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        at = arguments[1]
+        if context.enable_boundscheck:
+            for index in (at, builder.add(at, at.type(width - 1))):
+                cgutils.do_boundscheck(context, builder, index, array.nitems)
+        pointer = ir.IntType(8 * width).as_pointer()
+        value = builder.load(builder.bitcast(builder.gep(array.data, [at]), pointer), align=1)
+        # Every machine that numba supports is little-endian.
+        return builder.zext(builder.bswap(value) if big_endian else value, ir.IntType(64))
+
+    def resolve(typing_context: Any, buffer: Any, at: Any) -> Any:
+        if buffer.dtype != numba.uint8 or buffer.layout != "C":
+            return None
+        return numba.int64(buffer, numba.int64), generate
+
+    return cast(Callable[[Bytes, int], int], intrinsic(resolve))
+
+
+u8 = _reader(1, big_endian=False)
+u16 = _reader(2, big_endian=True)
+u32 = _reader(4, big_endian=True)
+word = _reader(8, big_endian=False)
+"""Eight bytes in memory order, signed."""
