@@ -24,40 +24,39 @@ from processors.wire.fixes import FIX, Fault, Fixes, Position, System
 from processors.wire.layouts import NO_FIX, SOUTH, WEST
 from processors.wire.parts import first_sentinel
 from processors.wire.walk import find_units
-from processors.wire.words import Bytes, Offsets, kernel, u8, u16, u32, word
+from processors.wire.words import Bytes, Offsets, kernel, read_only, u8, u16, u32, word
 
 _U16_SENTINEL, _U32_SENTINEL = first_sentinel(2), first_sentinel(4)
 _ROW_WORDS = FIX.itemsize // 8
 _EACH_BYTE = 0x0101010101010101
 _TOP_BITS = ~0x7F7F7F7F7F7F7F7F
 _SPACE, _TILDE = ord(" "), ord("~")
-# MessagePack's tags for bytes with a length of 8, 16 and 32 bits.
-_BIN_8, _BIN_16, _BIN_32 = 0xC4, 0xC5, 0xC6
+# MessagePack's tags for bytes with a length of 8, 16 and 32 bits, and for a tombstone's None.
+_BIN_8, _BIN_16, _BIN_32, _NIL = 0xC4, 0xC5, 0xC6, 0xC0
 
 
 def decode_batch(values: list[bytes]) -> Fixes:
     """One row for each message. Bad input sets the row's `fault` and never raises."""
-    # Packing copies the values and notes their lengths in one call. It takes less than half the
+    # Packing copies the values and notes their lengths in one call. It takes a third of the
     # time of a join and a `len` of each.
     buffer = np.frombuffer(msgspec.msgpack.encode(values), np.uint8)
     starts, ends = np.empty((2, len(values)), np.int64)
-    _locate_packed(buffer, starts, ends)
+    if not _locate_packed(buffer, starts, ends):
+        raise TypeError("messages must be bytes")
     return decode_spans(buffer, starts, ends)
 
 
 def decode_spans(buffer: Bytes, starts: Offsets, ends: Offsets) -> Fixes:
     """The same for the messages `buffer[start:end]`."""
     fixes = np.empty(len(starts), FIX)
-    # One specialisation serves read-only and writable buffers.
-    buffer = buffer.view()
-    buffer.flags.writeable = False
+    buffer = read_only(buffer)
     if len(starts) != len(ends) or not _decode(buffer, starts, ends, fixes, fixes.view(np.int64)):
         raise IndexError("a span lies outside the buffer")
     return fixes
 
 
 @kernel
-def _locate_packed(buffer: Bytes, starts: Offsets, ends: Offsets) -> None:
+def _locate_packed(buffer: Bytes, starts: Offsets, ends: Offsets) -> bool:
     count = len(starts)
     at = 1 if count < 1 << 4 else 3 if count < 1 << 16 else 5
     for index in range(count):
@@ -68,10 +67,13 @@ def _locate_packed(buffer: Bytes, starts: Offsets, ends: Offsets) -> None:
             start, size = at + 2, u8(buffer, at + 1)
         elif tag == _BIN_32:
             start, size = at + 5, u32(buffer, at + 1)
-        else:  # A tombstone's None.
+        elif tag == _NIL:
             start, size = at + 1, 0
+        else:
+            return False
         starts[index] = start
         ends[index] = at = start + size
+    return True
 
 
 @kernel

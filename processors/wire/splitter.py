@@ -122,11 +122,9 @@ def _scan(
                 if not (final or (live and _holds_frame(buffer, at + 1, end, end, end, limit))):
                     break
                 at += 1
-            elif xor_of(buffer, at + COMMAND_AT, frame_end):
-                at += 1
-            # A frame that was cut short runs into the next, and passes its checksum one time in
-            # 256. It is then not followed by a marker.
-            elif (
+            elif xor_of(buffer, at + COMMAND_AT, frame_end) or (
+                # A frame that was cut short runs into the next, and passes its checksum one time
+                # in 256. It is then not followed by a marker.
                 frame_end + 2 <= end
                 and not is_marker(buffer, frame_end)
                 and _holds_frame(buffer, at + 1, frame_end, at, end, limit)

@@ -29,6 +29,13 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(_nrt=False, **options)(function))
 
 
+def read_only(buffer: Bytes) -> Bytes:
+    """Writable and read-only arrays would each have a function compiled for them."""
+    view = buffer.view()
+    view.flags.writeable = False
+    return view
+
+
 def _reader(width: int, big_endian: bool) -> Callable[[Bytes, int], int]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
