@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from processors.partitions import Partition, key_hash
+from processors.values import Values
 
 # Cannot be part of a key: ids with control characters are refused on the way in.
 NAME_SEPARATOR = b"\x1f"
@@ -76,8 +77,8 @@ class Job(Protocol):
     dropped: Counter[str]
     """Events not used since the job was opened, by reason, rejected ones included."""
 
-    def take(self, values: list[bytes], now_ms: int) -> Intake:
-        """Apply a batch of message values. Bad input never raises."""
+    def take(self, values: Values, now_ms: int) -> Intake:
+        """Apply a batch of message values. Bad input never raises, and the buffer is not kept."""
 
     def control(self, key: bytes, value: bytes | None, timestamp_ms: int) -> None:
         """Apply a message of the control topic, if this partition owns its key.
