@@ -1,0 +1,1 @@
+"""Results as a table for the terminal, JSON Lines, CSV or XLSX."""

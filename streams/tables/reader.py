@@ -1,0 +1,134 @@
+"""Reads a table as typed chunks, under the names that the caller declares."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import polars as pl
+
+from processors.errors import UserError
+from streams.tables.columns import LINE, Kind, Layout, ReadOptions
+from streams.tables.formats import sheets_of
+from streams.tables.headers import Header, find_headers, spellings
+from streams.tables.rows import TypedRows, count_rows, data_rows
+from streams.tables.skipped import Skipped
+from streams.tables.source import Source, open_source
+from streams.tables.texts import tidy
+
+DTYPES: dict[Kind, pl.DataType] = {
+    "text": pl.String(),
+    "number": pl.Float64(),
+    "time": pl.Datetime("ms", "UTC"),
+    "date": pl.Date(),
+}
+AnyLayout = TypeVar("AnyLayout", bound=Layout)
+
+
+def read_table(
+    path: Path, layout: Layout, options: ReadOptions, skipped: Skipped
+) -> Iterator[pl.DataFrame]:
+    with open_source(path) as source:
+        yield from Table(source, options).read(layout, skipped)
+
+
+def read_whole(path: Path, layout: Layout, options: ReadOptions, skipped: Skipped) -> pl.DataFrame:
+    with open_source(path) as source:
+        table = Table(source, options)
+        if frames := list(table.read(layout, skipped)):
+            return pl.concat(frames, how="diagonal")
+        found = table.found(layout)
+    schema = {column.name: DTYPES[column.kind] for column in layout if column.name in found}
+    return pl.DataFrame(schema=schema | {LINE: pl.Int64()})
+
+
+class Table:
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self._path = source.path
+        self._options = options
+        self._sheets = sheets_of(source)
+        self._headers_by_layout: dict[Layout, list[Header]] = {}
+
+    def found(self, layout: Layout) -> dict[str, str]:
+        """The header of each of these columns that the table has."""
+        header = self._headers(layout)[0]
+        return {name: header.cells[position] for name, position in header.positions.items()}
+
+    def fits(self, layout: Layout) -> bool:
+        return not self._headers(layout)[0].missing(layout)
+
+    def choose(self, *layouts: AnyLayout) -> AnyLayout:
+        """The first layout that fits. If none does, the error is about the nearest."""
+        for layout in layouts:
+            if self.fits(layout):
+                return layout
+
+        def distance(layout: Layout) -> tuple[int, int]:
+            missing_count = len(self._headers(layout)[0].missing(layout))
+            return missing_count - sum(column.required for column in layout), missing_count
+
+        nearest = min(layouts, key=distance)
+        header = self._headers(nearest)[0]
+        raise UserError(header.lacks(header.missing(nearest), self._options.headers))
+
+    def read(self, layout: Layout, skipped: Skipped) -> Iterator[pl.DataFrame]:
+        """Chunks of LINE and the declared columns that the table has. None is empty.
+
+        Raises UserError for a missing column, an ambiguous cell, or rows of which none can be read.
+        """
+        headers = self._headers(self.choose(layout))
+        self._check_given(headers[0], layout, skipped)
+        own = Skipped()
+        readers = [TypedRows(header, layout, self._options) for header in headers]
+        return self._filled((frame for rows in readers for frame in rows.frames(own)), own, skipped)
+
+    def read_all(self, skipped: Skipped, layout: Layout = ()) -> Iterator[pl.DataFrame]:
+        """Every column as text, under its own header. The layout only helps to find that row."""
+        own = Skipped()
+        frames = (frame for header in self._headers(layout) for frame in _as_text(header, own))
+        return self._filled(frames, own, skipped)
+
+    def _headers(self, layout: Layout) -> list[Header]:
+        key = tuple(layout)
+        if key not in self._headers_by_layout:
+            self._headers_by_layout[key] = find_headers(self._sheets, key, self._options.headers)
+        return self._headers_by_layout[key]
+
+    def _check_given(self, header: Header, layout: Layout, skipped: Skipped) -> None:
+        """A header named by --column may be absent only from files that have the usual one."""
+        for column in layout:
+            if given := self._options.headers.get(column.name):
+                if column.name not in header.positions:
+                    raise UserError(header.lacks([column], self._options.headers))
+                used = header.cells[header.positions[column.name]]
+                if spellings(given)[1] not in spellings(used):
+                    skipped.note(f"no header {given}, so {used} was read", 1, header.sheet.place)
+
+    def _filled(
+        self, frames: Iterable[pl.DataFrame], own: Skipped, skipped: Skipped
+    ) -> Iterator[pl.DataFrame]:
+        has_rows = False
+        try:
+            for frame in frames:
+                if frame.height:
+                    has_rows = True
+                    yield frame
+        finally:
+            skipped.update(own)
+        if not has_rows and own.counts:
+            raise UserError(f"No row of {self._path} can be read: {own.main_reason()}.")
+        if not has_rows:
+            skipped.note("a header with no rows below it", 1, self._path)
+
+
+def _as_text(header: Header, skipped: Skipped) -> Iterator[pl.DataFrame]:
+    names: dict[str, int] = {}
+    for position, title in enumerate(header.cells):
+        if title or header.samples(position):
+            name = title or f"column {position + 1}"
+            names[f"{name} ({position + 1})" if name in names else name] = position
+    for cells in data_rows(header, list(names.values()), skipped):
+        frame = pl.DataFrame({name: tidy(cells[str(at)]) for name, at in names.items()})
+        filled = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+        is_note = (filled == 1) & frame.to_series().is_not_null() & (frame.width > 2)
+        count_rows(skipped, "a note in place of a row", cells.filter(is_note), header.sheet.place)
+        yield frame.filter((filled > 0) & ~is_note)

@@ -1,0 +1,69 @@
+"""Counts what could not be used, by reason."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+from sinks.tables.text import printable
+
+
+class Skipped:
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        """Rows left out."""
+        self.notes: Counter[str] = Counter()
+        """Flaws that cost no row."""
+        self._first_places: dict[str, str] = {}
+
+    def add(
+        self, reason: str, count: int = 1, path: Path | str | None = None, line: int | None = None
+    ) -> None:
+        self._count(self.counts, reason, count, path, line)
+
+    def note(
+        self, reason: str, count: int = 1, path: Path | str | None = None, line: int | None = None
+    ) -> None:
+        self._count(self.notes, reason, count, path, line)
+
+    def update(self, other: "Skipped") -> None:
+        self.counts.update(other.counts)
+        self.notes.update(other.notes)
+        self._first_places = other._first_places | self._first_places
+
+    def main_reason(self) -> str:
+        reason = self.counts.most_common(1)[0][0]
+        return reason + self._first_places.get(reason, "")
+
+    def summary(self) -> list[str]:
+        lines = []
+        if total := self.counts.total():
+            lines.append(f"Skipped {total:,} {'row' if total == 1 else 'rows'}:")
+            lines += self._reasons(self.counts)
+        if self.notes:
+            lines += ["Also noted:", *self._reasons(self.notes)]
+        return lines
+
+    def report(self) -> None:
+        for line in self.summary():
+            print(printable(line), file=sys.stderr)
+
+    def _count(
+        self,
+        counter: Counter[str],
+        reason: str,
+        count: int,
+        path: Path | str | None,
+        line: int | None,
+    ) -> None:
+        if count:
+            counter[reason] += int(count)
+            if path is not None:
+                place = f"{path}" if line is None else f"{path}, line {line}"
+                self._first_places.setdefault(reason, f" (first: {place})")
+
+    def _reasons(self, counter: Counter[str]) -> list[str]:
+        width = len(f"{max(counter.values()):,}")
+        return [
+            f"  {count:>{width},}  {reason}{self._first_places.get(reason, '')}"
+            for reason, count in counter.most_common()
+        ]
