@@ -16,7 +16,7 @@ SHEET_ROWS_MAX = 1_048_576
 CELL_CHARACTERS_MAX = 32_767
 COLUMN_WIDTH_MAX = 50
 # A signed number is no formula.
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠](?![\d.]*\Z)|[\t\r]")
+_FORMULA = re.compile(r"\s*(?:[=@＝＋－＠]|[+-](?![\d.]*\Z))|[\t\r]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 

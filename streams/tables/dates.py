@@ -70,7 +70,7 @@ def _readings(text: str) -> dict[str, date]:
             return {}
         order = "ymd" if len(rest[1]) == 4 else "dmy"
         named = _dates([order], rest[1], str(_MONTHS.index(month[1]) + 1), rest[2])
-        return {"named": day for day in named.values()}
+        return {"named": named.popitem()[1]} if named else {}
     if found := _NUMBERS.fullmatch(text):
         parts = found.group(1, 3, 4)
         if len(found[1]) == 4:
@@ -94,15 +94,10 @@ def _dates(orders: list[str], *parts: str) -> dict[str, date]:
 
 
 def likely_orders(spellings: Iterable[Spelling]) -> set[str]:
-    """The orders of day, month and year that fit a file's dates best. One, if they settle it."""
-    dates: dict[str, set[date]] = {"dmy": set(), "mdy": set(), "ymd": set()}
-    for spelling in spellings:
-        for order in dates.keys() & spelling.readings.keys():
-            dates[order].add(spelling.readings[order])
-    most = max(map(len, dates.values()))
-    fitting = {order: days for order, days in dates.items() if len(days) == most}
-    if not most:
-        return set(fitting)
+    """The orders of day, month and year that fit all of a file's dates. One, if they settle it."""
+    every = {"dmy", "mdy", "ymd"}
+    open_ones = [each.readings for each in spellings if every & each.readings.keys()]
+    fitting = every.intersection(*open_ones)
     # With two-digit years, days taken for years scatter a week's rows over as many years.
-    years = {order: len({day.year for day in days}) for order, days in fitting.items()}
+    years = {order: len({readings[order].year for readings in open_ones}) for order in fitting}
     return {order for order in fitting if years[order] <= min(years.values()) + 1}

@@ -9,7 +9,7 @@ from itertools import chain, islice
 import polars as pl
 
 from streams.tables.columns import LINE
-from streams.tables.sheet import PREVIEW_ROWS, Sheet, frame_of, numbered
+from streams.tables.sheet import PREVIEW_ROWS, Sheet, first_lines, frame_of, numbered
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source
 
@@ -21,8 +21,7 @@ TOO_MANY_CELLS = "more cells than the header has"
 
 def delimited_sheets(source: Source) -> list[Sheet]:
     """One reading for each separator that occurs. The header decides between them."""
-    with closing(source.text_blocks()) as blocks:
-        start = next(blocks, b"").split(b"\n", PREVIEW_ROWS)[:-1]
+    start = first_lines(source.text_blocks()).split(b"\n", PREVIEW_ROWS)[:-1]
     lines = [line.decode() for line in start]
     separators = [mark for mark in SEPARATORS if any(mark in line for line in lines)] or [","]
     if lines and (declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE)):

@@ -11,7 +11,7 @@ import polars as pl
 from processors.errors import UserError
 from streams.tables.columns import LINE
 from streams.tables.lines import decoded
-from streams.tables.sheet import CHUNK_ROWS, PREVIEW_ROWS, Sheet, frame_of
+from streams.tables.sheet import CHUNK_ROWS, PREVIEW_ROWS, Sheet, first_lines, frame_of
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source
 
@@ -32,8 +32,8 @@ class JsonLines(Sheet):
     def __init__(self, source: Source, is_array: bool) -> None:
         self._source = source
         self._array = _array_as_lines(source) if is_array else None
-        with closing(self._blocks()) as blocks:
-            lines = next(blocks, b"").split(b"\n")
+        self._unseen: dict[str, tuple[int, str]] = {}
+        lines = first_lines(self._blocks()).split(b"\n")
         sample = lines[:PREVIEW_ROWS] + lines[PREVIEW_ROWS :: 1 + len(lines) // SAMPLE_LINES]
         records = [record for record in map(_decode, sample) if record is not None]
         if not records:
@@ -43,18 +43,30 @@ class JsonLines(Sheet):
         header = [".".join(key) for key in self._keys]
         super().__init__(str(source.path), [header, *rows], has_fixed_header=True)
 
-    def position_of_unseen(self, header: str) -> int | None:
-        if (header,) not in self._keys:
-            self._keys.append((header,))
-        return self._keys.index((header,))
+    def position_of_unseen(self, headers: Sequence[str]) -> int | None:
+        position = len(self._keys)
+        self._keys.append((headers[0],))
+        for header in set(headers[1:]).difference(self.preview[0]):
+            for is_escaped in (True, False):
+                self._unseen[json.dumps(header, ensure_ascii=is_escaped) + ":"] = position, header
+        return position
+
+    def _look_for_unseen(self, block: bytes) -> None:
+        """Gives an unseen column the key under which it turns up."""
+        if self._unseen:
+            found = pl.Series([block]).cast(pl.String).str.extract_many(list(self._unseen))
+            for written in found[0].unique():
+                position, header = self._unseen.pop(written)
+                self._keys[position] = (header,)
 
     def frames(
         self, header_row: int, positions: Sequence[int], skipped: Skipped
     ) -> Iterator[pl.DataFrame]:
-        keys = {str(position): self._keys[position] for position in positions}
         first_line = 1
         with closing(self._blocks()) as blocks:
             for block in blocks:
+                self._look_for_unseen(block)
+                keys = {str(position): self._keys[position] for position in positions}
                 frame = _well_formed(block, keys, first_line)
                 if frame is None:
                     frame = self._line_by_line(block, positions, first_line, skipped)

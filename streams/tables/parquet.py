@@ -59,7 +59,7 @@ def _leaves(
 
 
 def _decoded(frame: pl.DataFrame) -> pl.DataFrame:
-    """Some writers store text as plain bytes. Bytes that are no text, such as frames, become hex."""
+    """Some writers store text as plain bytes. Other bytes, such as frames, become hex."""
     for column in frame.select(pl.col(pl.Binary)):
         try:
             frame = frame.with_columns(column.cast(pl.String))

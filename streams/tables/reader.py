@@ -7,9 +7,11 @@ from typing import TypeVar
 import polars as pl
 
 from processors.errors import UserError
+from streams.tables.ambiguity import AmbiguousCell
 from streams.tables.columns import LINE, Kind, Layout, ReadOptions
 from streams.tables.formats import sheets_of
 from streams.tables.headers import Header, find_headers, spellings
+from streams.tables.numbers import NumberReader
 from streams.tables.rows import TypedRows, count_rows, data_rows
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source, open_source
@@ -86,6 +88,15 @@ class Table:
         own = Skipped()
         frames = (frame for header in self._headers(layout) for frame in _as_text(header, own))
         return self._filled(frames, own, skipped)
+
+    def read_numbers(self, cells: pl.Series) -> pl.Series:
+        """A whole column from `read_all` as numbers, and null where a cell is none."""
+        separator = self._headers(())[0].sheet.separator
+        try:
+            return NumberReader(lambda: [cells], separator).read(cells, {}).alias(cells.name)
+        except AmbiguousCell as error:
+            place = f"{self._path}, column {cells.name}"
+            raise UserError(f"In {place}, {cells[error.row]!r} {error}.") from None
 
     def _headers(self, layout: Layout) -> list[Header]:
         key = tuple(layout)

@@ -70,9 +70,10 @@ class TypedRows:
         self._positions: dict[Column, tuple[int, ...]] = {}
         for column in layout:
             if column.name not in header.positions:
-                key = options.headers.get(column.name, column.name)
-                unseen = header.sheet.position_of_unseen(key)
-                if unseen is not None and unseen not in header.positions.values():
+                names = [
+                    name for name in (column.name, *column.aliases) if name not in header.cells
+                ]
+                if names and (unseen := header.sheet.position_of_unseen(names)) is not None:
                     self._positions[column] = (unseen,)
             elif column.kind == "time":
                 self._positions[column] = time_positions(header, column)

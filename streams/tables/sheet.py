@@ -1,7 +1,8 @@
 """What every format is reduced to: rows of cells, with a header somewhere near the top."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,6 +12,7 @@ from streams.tables.skipped import Skipped
 
 # The header is looked for in this many rows, and those below it show what the columns hold.
 PREVIEW_ROWS = 200
+PREVIEW_BYTES = 1 << 20
 CHUNK_ROWS = 1 << 17
 COLUMNS_MAX = 16_384
 
@@ -30,9 +32,20 @@ class Sheet(ABC):
     ) -> Iterator[pl.DataFrame]:
         """The rows below the header: LINE, and each column asked for, named by its position."""
 
-    def position_of_unseen(self, header: str) -> int | None:
+    def position_of_unseen(self, headers: Sequence[str]) -> int | None:
         """Where a column will be that the preview does not show, if the format allows one."""
         return None
+
+
+def first_lines(blocks: Generator[bytes, None, None]) -> bytes:
+    """The first block, or as many as a preview needs."""
+    start = b""
+    with closing(blocks):
+        for block in blocks:
+            start += block
+            if len(start) > PREVIEW_BYTES:
+                break
+    return start
 
 
 def numbered(frame: pl.DataFrame, first_line: int) -> pl.DataFrame:

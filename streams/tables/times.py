@@ -14,7 +14,7 @@ import polars as pl
 
 from streams.tables.ambiguity import AmbiguousCell
 from streams.tables.dates import CLOCK, Spelling, likely_orders, read_spelling
-from streams.tables.texts import as_text, emptied, tidy
+from streams.tables.texts import as_text, emptied, is_rounded, tidy
 
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
@@ -57,7 +57,7 @@ class TimeReader:
         return (wall // DAY_MS).cast(pl.Date)
 
     def _from_local(self, wall: pl.Series) -> pl.Series:
-        """An hour that came twice is the first. One that was left out keeps the offset before it."""
+        """A repeated hour is the first one. A skipped hour keeps the offset before it."""
 
         def instants(wall: pl.Series) -> pl.Series:
             local = wall.cast(pl.Datetime("ms")).dt.replace_time_zone(
@@ -165,7 +165,7 @@ class TimeReader:
             around = _around_clock(_normalised(cells)).drop_nulls().unique()
             seen.update(each for each in around if read_spelling(each, self._timezone).readings)
             orders = likely_orders(read_spelling(each, self._timezone) for each in seen)
-            if len(orders) == 1:
+            if len(orders) <= 1:
                 break
         return orders
 
@@ -180,6 +180,8 @@ def _normalised(cells: pl.Series) -> pl.Series:
             .str.replace(r"(\d)[时点](\d+)分?", "${1}:${2}")
             .str.replace(r"(\d)[时点]", "${1}:00")
         )
+    if text.str.contains(r"\d{4}:\d\d:").any():
+        text = text.str.replace(r"(\d{4}):(\d\d:)", "$1 $2")
     if not text.str.contains(":", literal=True).all():
         text = text.str.replace(
             r"^(\d{8}|\d{4}-\d\d-\d\d)[T _-](\d\d)[.-]?(\d\d)[.-]?(\d\d)", "$1 $2:$3:$4"
@@ -213,6 +215,8 @@ def _from_numbers(cells: pl.Series) -> pl.DataFrame:
     if numbers.null_count() == len(numbers):
         nothing = pl.Series(dtype=pl.Int64).clear(len(numbers))
         return pl.DataFrame({"wall": nothing, "offset": nothing.clone()})
+    if cells.dtype == pl.String and (rounded := is_rounded(cells)).any():
+        return _from_numbers(emptied(cells, rounded))
     number = pl.col("number")
     low, high = numbers.to_frame().select(low=number.min(), high=number.max()).row(0)
 
