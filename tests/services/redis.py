@@ -1,0 +1,44 @@
+"""A real Redis."""
+
+from urllib.parse import quote
+
+import redis
+
+from tests.services.certificates import make_certificate
+from tests.services.install import program
+from tests.services.processes import LOOPBACK, Server, free_port
+
+PASSWORD = "test p@ssword"
+
+
+class Redis(Server):
+    """Keeps nothing over a restart unless `options` or a SAVE say so.
+
+    `secure` demands TLS and a password. The URL carries both.
+    """
+
+    def __init__(self, folder, *options, secure=False):
+        super().__init__(folder)
+        self.port = free_port()
+        self.url = f"redis://{LOOPBACK}:{self.port}"
+        self.options = ["--port", self.port, "--save", "", *options]
+        if secure:
+            certificate, key = make_certificate(folder)
+            self.url = (
+                f"rediss://:{quote(PASSWORD)}@{LOOPBACK}:{self.port}?ssl_ca_certs={certificate}"
+            )
+            self.options += [
+                *("--port", 0, "--tls-port", self.port, "--tls-auth-clients", "no"),
+                *("--tls-cert-file", certificate, "--tls-key-file", key),
+                *("--requirepass", PASSWORD),
+            ]
+        self.client = redis.Redis.from_url(self.url)
+
+    def command(self):
+        return [program("redis-server"), "--bind", LOOPBACK, *self.options]
+
+    def answers(self):
+        try:
+            return self.client.ping()
+        except redis.ConnectionError:
+            return False
