@@ -41,12 +41,14 @@ EDITIONS = {marker: edition for edition, marker in MARKERS.items()}
 
 _MARKER_BYTES = tuple(marker.to_bytes(2) for marker in EDITIONS)
 _REPORTS = (Command.REPORT, Command.REISSUE)
+_SIGN_BITS = (("latitude", SOUTH), ("longitude", WEST))
 _VEHICLE_SUMMARY = ("speed_kmh", "odometer_km", "soc", "vehicle_status", "charging_status")
 BLANK: Values = {
     "edition": None,
     "valid": False,
     **dict.fromkeys(("command", "response_flag", "encryption", "vin", "time")),
-    **dict.fromkeys(("latitude", "longitude", "position_valid", *_VEHICLE_SUMMARY)),
+    **dict.fromkeys(("latitude", "longitude", "position_valid", "coordinate_system")),
+    **dict.fromkeys(_VEHICLE_SUMMARY),
     "units": (),
     "units_complete": None,
 }
@@ -184,7 +186,8 @@ def _read_units(data: bytes, at: int, values: Values) -> int:
                 values[name] = unit[name]
         elif unit["id"] == POSITION:
             values["position_valid"] = not unit["status"] & NO_FIX
-            for name, bit in (("latitude", SOUTH), ("longitude", WEST)):
+            values["coordinate_system"] = unit.get("coordinate_system")
+            for name, bit in _SIGN_BITS:
                 if unit[name] and unit["status"] & bit:
                     unit[name] = -unit[name]
                 values[name] = unit[name]
@@ -217,7 +220,7 @@ def encode_frame(values: Mapping[str, Any]) -> bytes:
 def _write_unit(edition: int, unit: Mapping[str, Any]) -> bytes:
     if unit["id"] == POSITION:
         unit = {"status": 0, **unit}
-        for name, bit in (("latitude", SOUTH), ("longitude", WEST)):
+        for name, bit in _SIGN_BITS:
             if (unit.get(name) or 0) < 0:
                 unit = {**unit, name: -unit[name], "status": unit["status"] | bit}
     return bytes((unit["id"],)) + write(UNITS[edition][unit["id"]].layout, unit)

@@ -113,13 +113,16 @@ def _scan(
     count = start = 0
     for stream in range(len(stream_ends)):
         at, end = start, stream_ends[stream]
-        while at + DATA_AT <= end:
+        # Deciding on a frame can take sight of two. A capture waits for that, so that its result
+        # does not depend on the size of its blocks.
+        horizon = end - (DATA_AT if final or live else 2 * limit)
+        while at <= horizon:
             if not _has_header(buffer, at, limit):
                 at += 1
                 continue
             frame_end = declared_end(buffer, at)
             if frame_end > end:
-                if not (final or (live and _holds_frame(buffer, at + 1, end, end, end, limit))):
+                if not (final or _holds_frame(buffer, at + 1, end, end, end, limit)):
                     break
                 at += 1
             elif xor_of(buffer, at + COMMAND_AT, frame_end) or (

@@ -1,0 +1,135 @@
+"""Fixes and stays as data frames, the same whichever kind of file they came from."""
+
+import numpy as np
+import polars as pl
+
+from processors.wire.fixes import FIX, Fixes, Position, System, blank_fixes, id_words
+from processors.wire.layouts import NO_FIX, SOUTH, WEST
+
+FIX_COLUMNS = [name for name in FIX.names or () if name not in ("id", "command", "fault")]
+
+# Above these lie the sentinels that exports leave in, scaled or not.
+SPEED_MAX_KMH = 500
+ODOMETER_MAX_KM = 400_000_000
+_MICRODEGREES = 1_000_000
+_ON, _OFF = 1, 2
+_CHARGING = 1
+_CATEGORY_STOPPED, _CATEGORY_CHARGING = 20, 30
+
+
+def rows_of_fixes(fixes: Fixes) -> pl.DataFrame:
+    ids = pl.Series(np.ascontiguousarray(id_words(fixes)).view(np.uint8))
+    vins = ids.arr.to_list().cast(pl.Binary).cast(pl.String).str.strip_chars_end("\0")
+    columns = {name: np.ascontiguousarray(fixes[name]) for name in FIX_COLUMNS}
+    return pl.DataFrame({"vin": vins, **columns})
+
+
+def fixes_of_rows(rows: pl.DataFrame) -> Fixes:
+    """The ids must fit a frame."""
+    fixes = blank_fixes(rows.height)
+    fixes["id"] = rows["vin"].cast(pl.Binary).to_list()
+    for name in FIX_COLUMNS:
+        fixes[name] = rows[name].to_numpy()
+    return fixes
+
+
+def table_fixes(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows of the FIXES layout, with the time in epoch seconds."""
+
+    def given(name: str) -> pl.Expr:
+        return pl.col(name) if name in rows.columns else pl.lit(None, pl.Float64)
+
+    def byte(name: str) -> pl.Expr:
+        return given(name).cast(pl.UInt8, strict=False)
+
+    def up_to(name: str, limit: float) -> pl.Expr:
+        return pl.when(given(name).is_between(0, limit)).then(given(name)).otherwise(np.nan)
+
+    # Exports copy the position's status byte, or only its first bit.
+    status = byte("position_status").fill_null(0)
+    is_status = status <= NO_FIX | SOUTH | WEST
+    is_invalid = ~is_status | (status & NO_FIX != 0) | given("position_valid").eq_missing(0)
+    latitude, longitude = (
+        pl.when(given(flag).eq_missing(1) | (is_status & (status & bit != 0)))
+        .then(-pl.col(name).abs())
+        .otherwise(pl.col(name))
+        .fill_null(np.nan)
+        for name, flag, bit in (("latitude", "south", SOUTH), ("longitude", "west", WEST))
+    )
+    is_absent = pl.col("latitude").is_null() | pl.col("longitude").is_null()
+    position = pl.when(is_absent).then(Position.ABSENT.value)
+    position = position.when(is_invalid).then(Position.INVALID.value)
+    ignition = pl.when(byte("ignition") == 1).then(_ON).when(byte("ignition") == 0).then(_OFF)
+    system = pl.when(byte("coordinate_system") <= System.OTHER.value)
+    columns = {
+        "latitude": latitude,
+        "longitude": longitude,
+        "odometer_km": up_to("odometer", ODOMETER_MAX_KM),
+        "speed_kmh": up_to("speed", SPEED_MAX_KMH).cast(pl.Float32),
+    }
+    codes = {
+        "vehicle_status": byte("vehicle_status").fill_null(ignition),
+        "charging_status": byte("charging_status"),
+        "position": position.otherwise(Position.VALID.value),
+        "coordinate_system": system.then(byte("coordinate_system")),
+    }
+    columns |= {name: code.fill_null(0).cast(pl.UInt8) for name, code in codes.items()}
+    return _in_degrees(rows).select("vin", "time", **columns)
+
+
+def table_stays(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows of the STAYS layout. Like every stay, the result is taken to be in WGS-84."""
+    stays = _in_degrees(rows).select("vin", "start", "end", "latitude", "longitude")
+    if "coordinate_system" not in rows.columns:
+        return stays
+    from processors.geo.coordinates import convert
+
+    latitudes, longitudes = (stays[name].to_numpy().copy() for name in ("latitude", "longitude"))
+    shifted = rows["coordinate_system"].eq_missing(System.GCJ02.value).to_numpy()
+    latitudes[shifted], longitudes[shifted] = convert(
+        latitudes[shifted], longitudes[shifted], "gcj02", "wgs84"
+    )
+    return stays.with_columns(latitude=latitudes, longitude=longitudes)
+
+
+def trip_ends(rows: pl.DataFrame) -> pl.DataFrame:
+    """A fix for each end of each row of the TRIPS layout.
+
+    The stays are then the gaps between trips, and the rows whose category is stopped or charging.
+    """
+    category = pl.col("category") if "category" in rows.columns else pl.lit(None, pl.Float64)
+    is_parked = category.is_in([float(_CATEGORY_STOPPED), float(_CATEGORY_CHARGING)])
+    return _both_ends(
+        rows.with_columns(charging_status=pl.when(category == _CATEGORY_CHARGING).then(_CHARGING)),
+        pl.when(is_parked).then(_OFF).otherwise(_ON),
+    )
+
+
+def stay_ends(stays: pl.DataFrame) -> pl.DataFrame:
+    """What a vehicle would have sent as each stay began and ended."""
+    names = ("latitude", "longitude")
+    places = {f"{end}_{name}": name for end in ("start", "end") for name in names}
+    return _both_ends(stays.with_columns(**places), pl.lit(_OFF))
+
+
+def _both_ends(rows: pl.DataFrame, status_at_start: pl.Expr) -> pl.DataFrame:
+    ends = [
+        rows.with_row_index("order").with_columns(
+            time=end,
+            latitude=f"{end}_latitude",
+            longitude=f"{end}_longitude",
+            vehicle_status=status.cast(pl.UInt8),
+        )
+        for end, status in (("start", status_at_start), ("end", pl.lit(_OFF)))
+    ]
+    return table_fixes(pl.concat(ends).sort("order", maintain_order=True))
+
+
+def _in_degrees(rows: pl.DataFrame) -> pl.DataFrame:
+    """Some exports keep the frames' millionths. No road is within a degree of 0,0."""
+    coordinates = pl.col("latitude", "longitude")
+    is_raw = pl.any_horizontal(coordinates.abs() >= _MICRODEGREES)
+    if not rows.select(is_raw.any()).item():
+        return rows
+    # Dividing by a column gives the nearest float. Polars would multiply by a constant's inverse.
+    return rows.with_columns(coordinates / pl.when(is_raw).then(_MICRODEGREES).otherwise(1))
