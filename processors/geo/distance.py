@@ -26,5 +26,6 @@ def _bearing_and_distance(
     latitude: ArrayLike, longitude: ArrayLike, to_latitude: ArrayLike, to_longitude: ArrayLike
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     ends = np.broadcast_arrays(longitude, latitude, to_longitude, to_latitude)
-    bearing, _, metres = _ELLIPSOID.inv(*(end.astype(np.float64).ravel() for end in ends))
+    x, y, to_x, to_y = (end.astype(np.float64).ravel() for end in ends)
+    bearing, _, metres = _ELLIPSOID.inv(x, y, to_x, to_y)
     return np.reshape(bearing, ends[0].shape), np.reshape(metres, ends[0].shape)

@@ -1,3 +1,67 @@
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 app = typer.Typer(add_completion=False)
+
+
+@app.command("fleet")
+def fleet(
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Frames back to back (.bin), hex lines (.hex), or fixes (.csv, .jsonl, .parquet).",
+        ),
+    ] = Path("fleet.bin"),
+    truth: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv",
+            help="Where to write the true homes. Default: beside -o, ending in .truth.csv.",
+        ),
+    ] = None,
+    vehicles: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many vehicles.")] = 26,
+    days: Annotated[int, typer.Option(min=1, max=1100, help="How many days.")] = 45,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same owners.")] = 1,
+    kinds: Annotated[
+        str | None,
+        typer.Option(metavar="KIND,...", help="Kinds of owner, taken in turn. Default: all."),
+    ] = None,
+    interval: Annotated[int, typer.Option(min=1, max=300, help="Seconds between reports.")] = 30,
+    start: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], help="The first day. Default: the data ends yesterday."),
+    ] = None,
+    clean: Annotated[
+        bool,
+        typer.Option("--clean", help="No wild fixes, outages, repeats, re-issues or wrong clocks."),
+    ] = False,
+    minimal: Annotated[
+        bool,
+        typer.Option("--minimal", help="No motor or battery data: frames a fifth of the size."),
+    ] = False,
+) -> None:
+    """GB/T 32960 reports of cars with awkward owners, and their true homes."""
+    from processors.errors import UserError
+    from sinks.tables.files import replacing
+    from stayscan.simulators.fleet import Fleet
+    from stayscan.simulators.fleet.files import write_fleet
+    from stayscan.simulators.fleet.kinds import KINDS
+
+    names = kinds.replace("-", "_").replace(",", " ").lower().split() if kinds else []
+    simulated = Fleet(
+        vehicles, days, seed, tuple(names or KINDS), interval, start and start.date(), not clean
+    )
+    truth = truth or output.parent / f"{output.stem}.truth.csv"
+    if truth.resolve() == output.resolve():
+        raise UserError(f"-o and --truth both name {output}.")
+    with replacing(truth) as file:
+        count = write_fleet(simulated, output, minimal)
+        simulated.truth().write_csv(file)
+    typer.echo(f"{output}: {count:,} reports from {simulated.first_day}, {days} days", err=True)
+    typer.echo(f"{truth}: {vehicles:,} vehicles", err=True)
