@@ -9,7 +9,9 @@ from io import SEEK_END, BytesIO
 from itertools import chain
 from typing import IO
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 # Rows that are sorted in memory at once. Sorting takes about three times their size.
 RUN_BYTES = 64 << 20
@@ -79,7 +81,39 @@ def _size_bytes(frame: pl.DataFrame) -> int:
 
 
 def _sorted(frames: Iterable[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
-    return pl.concat(frames, how="diagonal_relaxed").sort(keys, maintain_order=True)
+    frame = pl.concat(frames, how="diagonal_relaxed").rechunk()
+    packed = _packed(frame, keys)
+    if packed is None:
+        return frame.sort(keys, maintain_order=True)
+    # Numpy's unstable sort of one integer is many times as fast as comparing strings. The rows
+    # that it cannot tell apart are then put in order among themselves.
+    order = np.argsort(packed)
+    is_repeat = np.diff(packed[order]) == 0
+    is_tied = np.r_[False, is_repeat] | np.r_[is_repeat, False]
+    if len(tied := order[is_tied]):
+        ties = frame.select(keys[2:])[tied].get_columns() if keys[2:] else []
+        by = pl.DataFrame(
+            [pl.Series("__packed__", packed[tied]), *ties, pl.Series("__row__", tied)]
+        )
+        order[is_tied] = by.sort(by.columns)["__row__"].to_numpy()
+    return frame[order]
+
+
+def _packed(frame: pl.DataFrame, keys: list[str]) -> NDArray[np.int64] | None:
+    """The first two keys as one integer in the same order, if they are an id and a time."""
+    if len(keys) < 2 or frame.is_empty():
+        return None
+    ids, times = frame[keys[0]], frame[keys[1]].to_physical()
+    if ids.dtype != pl.String or times.dtype != pl.Int64 or ids.has_nulls() or times.has_nulls():
+        return None
+    names = ids.unique().sort()
+    values = times.to_numpy()
+    lowest = int(values.min())
+    span = int(values.max()) - lowest + 1
+    if span * len(names) >= 1 << 63:
+        return None
+    ranks = ids.cast(pl.Enum(names)).to_physical().cast(pl.Int64).to_numpy()
+    return ranks * span + (values - lowest)
 
 
 @dataclass(frozen=True)
@@ -106,17 +140,17 @@ class _Spill:
                 offset = self._file.seek(0, SEEK_END)
                 size_bytes = self._file.write(_encoded(page))
                 # A plain slice would keep the whole run in memory.
-                pages.append(_Page(offset, size_bytes, pl.read_ipc(_encoded(page.tail(1)))))
+                pages.append(_Page(offset, size_bytes, pl.read_ipc_stream(_encoded(page.tail(1)))))
         return pages
 
     def read(self, page: _Page) -> pl.DataFrame:
         self._file.seek(page.offset)
-        return pl.read_ipc(self._file.read(page.size_bytes))
+        return pl.read_ipc_stream(self._file.read(page.size_bytes))
 
 
 def _encoded(frame: pl.DataFrame) -> bytes:
     encoded = BytesIO()
-    frame.write_ipc(encoded, compat_level=pl.CompatLevel.oldest())
+    frame.write_ipc_stream(encoded, compat_level=pl.CompatLevel.oldest())
     return encoded.getvalue()
 
 

@@ -24,6 +24,26 @@ def test_order_is_that_of_a_stable_sort(monkeypatch, rows, chunk_rows, run_bytes
     assert [index for chunk in chunks for index in chunk["index"]] == expected
 
 
+@settings(max_examples=60)
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.sampled_from(["a", "ab", "B", "王"]),
+            st.sampled_from([-5, 0, 1, 1 << 40, 1 << 62]),
+            st.sampled_from([None, "x", "y"]),
+        ),
+        max_size=40,
+    ),
+    run_bytes=st.integers(200, 3000),
+)
+def test_ids_and_whole_times_sort_with_their_tie_breakers(rows, run_bytes):
+    schema = {"id": pl.String, "time": pl.Int64, "receipt": pl.String}
+    frame = pl.DataFrame(rows, schema, orient="row").with_row_index()
+    chunks = sort_frames(frame.iter_slices(7), list(schema), run_bytes)
+    expected = frame.sort(list(schema), maintain_order=True).rows()
+    assert [row for chunk in chunks for row in chunk.rows()] == expected
+
+
 def test_one_huge_id_with_equal_times_comes_in_small_chunks():
     frame = pl.DataFrame({"id": "a", "time": np.zeros(50_000)}).with_row_index()
     chunks = list(sort_frames(frame.iter_slices(1000), ["id", "time"], run_bytes=200_000))
