@@ -29,8 +29,8 @@ _VEHICLE = (
         "text",
         _headers(
             "车架号 VIN码 车辆识别代号 vehicle_id vid 车辆识别代码 车辆识别码 VIN号 车辆VIN "
-            "车辆VIN码 vin_code vehicle_vin evdata_vehicle_id vehicle car_id taxi_id 车辆编号 车辆ID "
-            "device_id 设备号 imei user_id uid useruuid user plate 车牌号 车牌号码 车牌"
+            "车辆VIN码 vin_code vehicle_vin evdata_vehicle_id vehicle car_id taxi_id 车辆编号 "
+            "车辆ID device_id 设备号 imei user_id uid useruuid user plate 车牌号 车牌号码 车牌"
         ),
     ),
     # A vehicle's or only a row's: the values tell.

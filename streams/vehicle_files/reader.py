@@ -1,7 +1,7 @@
 """Tells what kind of vehicle input a file is, and reads it in bounded chunks."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from streams.vehicle_files.columns import FIXES, FRAMES, STAYS, TRIPS
 from streams.vehicle_files.frames import RawFrames
 
 ID_BYTES_MAX = 64
+_SAMPLE_ROWS = 1000
 
 Messages = list[tuple[bytes, bytes]]
 
@@ -106,16 +107,21 @@ class VehicleFile:
         if self._table is None or "frame" in self._options.headers:
             return True
         # A column named `message` or `frame` may hold anything.
-        return self._fits(FRAMES) and any(
-            chunk["frame"].str.contains(frames.HEX_FRAME).any() for chunk in self._peek(FRAMES)
-        )
+        if not self._fits(FRAMES):
+            return False
+        sample = self._first_rows(FRAMES)
+        return sample.height > 0 and sample["frame"].str.contains(frames.HEX_FRAME).any()
 
-    def _peek(self, layout: Layout) -> list[pl.DataFrame]:
+    def _first_rows(self, layout: Layout) -> pl.DataFrame:
+        """Errors are left for the real reading to raise."""
         assert self._table is not None
-        try:
-            return [next(self._table.read(layout, Skipped()))]
-        except (StopIteration, UserError):
-            return []
+        sample = pl.DataFrame()
+        with suppress(UserError):
+            for chunk in self._table.read(layout, Skipped()):
+                sample = pl.concat([sample, chunk], how="diagonal")
+                if sample.height >= _SAMPLE_ROWS:
+                    break
+        return sample
 
     def _decoded(self) -> Iterator[tuple[RawFrames, Fixes]]:
         for raw in self.raw_frames():
@@ -162,11 +168,11 @@ class VehicleFile:
 
     def _numbers_rows(self, layout: Layout) -> bool:
         """Whether the `id` column hardly repeats, in rows whose times could be one vehicle's."""
-        time = "time" if layout is FIXES else "start"
-        return any(
-            chunk["id"].n_unique() > 0.9 * chunk.height > 1
-            and chunk[time].n_unique() > 0.5 * chunk.height
-            for chunk in self._peek(layout)
+        sample = self._first_rows(layout)
+        return (
+            sample.height > 1
+            and sample["id"].n_unique() > 0.9 * sample.height
+            and sample["time" if layout is FIXES else "start"].n_unique() > 0.5 * sample.height
         )
 
     def _with_vins(self, chunk: pl.DataFrame, column: str | None, bytes_max: int) -> pl.DataFrame:
