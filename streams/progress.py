@@ -1,6 +1,8 @@
 """A progress bar on standard error, for work that keeps a person waiting at a terminal."""
 
+import atexit
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
 
 # Shorter work shows no bar, and so does not pay for importing rich.
 DELAY_S = 0.5
+# Two bars would draw over each other.
+_screen = threading.Lock()
 
 
 @contextmanager
@@ -25,8 +29,12 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     def advance(amount: float) -> None:
         nonlocal bar, done
         done += amount
-        if bar is None and time.monotonic() >= show_at and sys.stderr.isatty():
+        is_due = bar is None and time.monotonic() >= show_at and sys.stderr.isatty()
+        if is_due and _screen.acquire(blocking=False):
+            shown.callback(_screen.release)
             bar = shown.enter_context(_new_bar())
+            # An error can leave a generator suspended in this block, and the cursor hidden.
+            atexit.register(bar.stop)
             bar.add_task(printable(description), total=total)
         if bar is not None:
             bar.update(bar.task_ids[0], completed=done)
@@ -44,7 +52,8 @@ def _new_bar() -> "Progress":
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeRemainingColumn(),
-        console=Console(stderr=True),
+        console=Console(stderr=True, soft_wrap=True),
         transient=True,
-        redirect_stdout=False,
+        # Results for the same screen are printed above the bar.
+        redirect_stdout=sys.stdout.isatty(),
     )

@@ -113,7 +113,7 @@ def _packed(frame: pl.DataFrame, keys: list[str]) -> NDArray[np.int64] | None:
     if span * len(names) >= 1 << 63:
         return None
     ranks = ids.cast(pl.Enum(names)).to_physical().cast(pl.Int64).to_numpy()
-    return ranks * span + (values - lowest)
+    return np.asarray(ranks * span + (values - lowest), np.int64)
 
 
 @dataclass(frozen=True)

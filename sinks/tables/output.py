@@ -6,9 +6,9 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from io import BytesIO
+from io import BytesIO, RawIOBase
 from pathlib import Path
-from typing import BinaryIO, Literal, cast
+from typing import Any, BinaryIO, Literal, cast
 
 from processors.errors import UserError
 from sinks.tables.files import replacing
@@ -84,10 +84,8 @@ def _write(
         for batch in batches(results):
             file.write(b"\n".join(map(as_json, batch)) + b"\n")
     elif format == "table":
-        # A console shows only its own encoding.
-        encoding = sys.stdout.encoding if file.isatty() else "utf-8"
         for lines in table_lines(results, columns if table_columns is None else table_columns):
-            file.write(lines.encode(encoding, "backslashreplace"))
+            file.write(lines.encode())
     else:
         with flat_rows(results, columns) as (names, rows):
             if format == "xlsx":
@@ -117,12 +115,21 @@ def _file(path: Path) -> Iterator[BinaryIO]:
             yield file
 
 
+class _Screen(RawIOBase):
+    """Writes as text, which a console can encode and a progress bar makes way for."""
+
+    def write(self, content: Any) -> int:
+        encoding = sys.stdout.encoding or "utf-8"
+        sys.stdout.write(content.decode().encode(encoding, "backslashreplace").decode(encoding))
+        return len(content)
+
+
 @contextmanager
 def _standard_output() -> Iterator[BinaryIO]:
     try:
         sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        yield cast(BinaryIO, _Screen()) if sys.stdout.isatty() else sys.stdout.buffer
+        sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -11,7 +11,7 @@ from sinks.tables.text import printable
 from streams.tables.columns import Column, Layout
 from streams.tables.sheet import Sheet
 
-_BRACKETED = re.compile(r"\(.*?\)|\[.*?\]|【.*?】|/(?:元|度|km/h|km|公里)$")
+_BRACKETED = re.compile(r"\(.*?\)|\[.*?\]|【.*?】|/(?:元|度|km/h|km|公里)$|[_ ](?:utc|gmt)$")
 # Any group may come before a dot. Before an underscore, `start_` or `max_` changes the meaning.
 _GROUP = re.compile(r"^.*\.(?=\D)|^(?:vehicledata|vehicleposition|evdata)_")
 HEADER_CHARACTERS_MAX = 200
@@ -22,12 +22,9 @@ HEADERS_LISTED = 30
 class Header:
     sheet: Sheet
     row: int
+    cells: list[str]
     positions: dict[str, int]
     """Of the declared columns that it has, by name."""
-
-    @property
-    def cells(self) -> list[str]:
-        return [trimmed(cell) for cell in self.sheet.preview[self.row]]
 
     def samples(self, position: int) -> list[str]:
         """Some of the filled cells below."""
@@ -65,14 +62,17 @@ def spellings(header: str) -> tuple[str, ...]:
 
 
 def find_headers(sheets: Sequence[Sheet], layout: Layout, given: Mapping[str, str]) -> list[Header]:
-    """The row that names most of the layout, then the same header in a workbook's other sheets."""
+    """The row that names most of the layout, then a workbook's other sheets that fit too."""
     headers = [_best_row(sheet, layout, given) for sheet in sheets]
     best = max(headers, key=lambda header: (*_score(header, layout), _regularity(header)))
-    return [best] + [
-        other
-        for other in headers
-        if other.sheet.place != best.sheet.place and other.cells == best.cells
-    ]
+
+    def goes_on(other: Header) -> bool:
+        if any(column.required for column in layout):
+            return not other.missing(layout)
+        return other.cells == best.cells
+
+    others = [header for header in headers if header.sheet.place != best.sheet.place]
+    return [best, *filter(goes_on, others)]
 
 
 def _score(header: Header, layout: Layout) -> tuple[int, int]:
@@ -80,30 +80,55 @@ def _score(header: Header, layout: Layout) -> tuple[int, int]:
 
 
 def _regularity(header: Header) -> tuple[bool, int]:
-    """Between equals: the separator that cuts rows as it cuts the header, or the longer sheet."""
+    """Between equals: the separator that cuts rows as it cuts the header, or the first sheet.
+
+    Where no column is known, the longest sheet is likelier than a cover to be the table.
+    """
+    if header.positions and not header.sheet.separator:
+        return True, 0
     width = len(header.cells)
     rows = header.sheet.preview[header.row :]
     return width > 1, sum(len(row) == width for row in rows)
 
 
 def _best_row(sheet: Sheet, layout: Layout, given: Mapping[str, str]) -> Header:
+    def header_of(row: int, cells: Sequence[str]) -> Header:
+        titles = [trimmed(cell) for cell in cells]
+        return Header(sheet, row, titles, _match(titles, layout, given))
+
     by_shape = 0 if sheet.has_fixed_header else _first_full_row(sheet.preview)
-    best = Header(sheet, by_shape, _match(sheet.preview[by_shape], layout, given))
+    best = header_of(by_shape, sheet.preview[by_shape])
     if sheet.has_fixed_header or not layout:
         return best
-    # Rows well inside the table are tried only for want of a header above them.
+    filled_by_shape = _filled_count(best.cells)
+    above: list[str] = []
     for row, cells in enumerate(sheet.preview):
+        # Rows well inside the table are tried only for want of a header above them.
         if row > by_shape + 3 and not best.missing(layout):
             break
-        header = Header(sheet, row, _match(cells, layout, given))
-        if _score(header, layout) > _score(best, layout):
-            best = header
+        candidates = [header_of(row, cells)]
+        if candidates[0].positions and len(above) == len(cells):
+            # A title merged down over two rows stands in the upper one.
+            merged = [cell.strip() or upper for cell, upper in zip(cells, above, strict=True)]
+            candidates.append(header_of(row, merged))
+        # One value that happens to be a column's name does not make a header of a row of data.
+        is_like_data = row > by_shape and 1 < _filled_count(cells) <= filled_by_shape
+        for header in candidates:
+            if len(header.positions) > is_like_data and _score(header, layout) > _score(
+                best, layout
+            ):
+                best = header
+        above = cells
     return best
+
+
+def _filled_count(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
 def _first_full_row(rows: list[list[str]]) -> int:
     """Titles and notes above a table fill fewer cells than its rows do."""
-    counts = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    counts = [_filled_count(row) for row in rows]
     usual = median_high(count for count in counts if count)
     for row, count in enumerate(counts):
         # Pandas and R leave the header of their row numbers empty.
@@ -117,7 +142,7 @@ def _match(cells: list[str], layout: Layout, given: Mapping[str, str]) -> dict[s
     """Each header serves one column: one that the user named, else the one it fits best."""
     spelled: dict[tuple[int, str], int] = {}
     for position, cell in enumerate(cells):
-        for looseness, spelling in enumerate(spellings(trimmed(cell))):
+        for looseness, spelling in enumerate(spellings(cell)):
             spelled.setdefault((looseness, spelling), position)
     matches = []
     for column in layout:

@@ -34,8 +34,10 @@ def decoded(blocks: Iterable[bytes], path: Path) -> Iterator[str]:
     for block in blocks:
         # ASCII says nothing of the encoding, and may go on for gigabytes.
         if not block.isascii():
-            block += next(blocks, b"")
-            decoder = codecs.getincrementaldecoder(_encoding(block, path))(errors="replace")
+            following = next(blocks, b"")
+            block += following
+            encoding = _encoding(block, not following, path)
+            decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
             yield decoder.decode(block).removeprefix("\ufeff")
             yield from map(decoder.decode, blocks)
             yield decoder.decode(b"", final=True)
@@ -43,13 +45,17 @@ def decoded(blocks: Iterable[bytes], path: Path) -> Iterator[str]:
         yield block.decode("ascii")
 
 
-def _encoding(block: bytes, path: Path) -> str:
+def _encoding(block: bytes, is_whole: bool, path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    # No encoding of ours has a byte below "0" at such a place within a character.
+    # The sample must end between characters, and no character goes on after such a byte.
     end = next((at for at in range(len(block) & ~3, 0, -4) if block[at - 1] < ord("0")), None)
-    sample = block[:end] if len(block) > 1 << 20 else block
-    match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    match = from_bytes(
+        block if is_whole else block[:end],
+        cp_isolation=ENCODINGS,
+        threshold=10,
+        preemptive_behaviour=False,
+    )
     if (best := match.best()) is None:
         raise UserError(f"{path} is not text in UTF-8, GBK or UTF-16; save it as CSV UTF-8.")
     return best.encoding

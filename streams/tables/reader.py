@@ -77,7 +77,7 @@ class Table:
 
         Raises UserError for a missing column, an ambiguous cell, or rows of which none can be read.
         """
-        headers = self._headers(self.choose(layout))
+        headers = self._with_same_columns(self._headers(self.choose(layout)), skipped)
         self._check_given(headers[0], layout, skipped)
         own = Skipped()
         readers = [TypedRows(header, layout, self._options) for header in headers]
@@ -86,7 +86,9 @@ class Table:
     def read_all(self, skipped: Skipped, layout: Layout = ()) -> Iterator[pl.DataFrame]:
         """Every column as text, under its own header. The layout only helps to find that row."""
         own = Skipped()
-        frames = (frame for header in self._headers(layout) for frame in _as_text(header, own))
+        best, *others = self._headers(layout)
+        headers = [best, *(header for header in others if header.cells == best.cells)]
+        frames = (frame for header in headers for frame in _as_text(header, own))
         return self._filled(frames, own, skipped)
 
     def read_numbers(self, cells: pl.Series) -> pl.Series:
@@ -103,6 +105,17 @@ class Table:
         if key not in self._headers_by_layout:
             self._headers_by_layout[key] = find_headers(self._sheets, key, self._options.headers)
         return self._headers_by_layout[key]
+
+    @staticmethod
+    def _with_same_columns(headers: list[Header], skipped: Skipped) -> list[Header]:
+        """A sheet with fewer columns is likelier to be an extract than more of the table."""
+        kept = []
+        for header in headers:
+            if header.positions.keys() == headers[0].positions.keys():
+                kept.append(header)
+            else:
+                skipped.note("a sheet with other columns, not read", 1, header.sheet.place)
+        return kept
 
     def _check_given(self, header: Header, layout: Layout, skipped: Skipped) -> None:
         """A header named by --column may be absent only from files that have the usual one."""

@@ -11,8 +11,16 @@ from streams.tables.headers import Header, trimmed
 from streams.tables.numbers import NumberReader
 from streams.tables.skipped import Skipped
 from streams.tables.split_times import time_positions
-from streams.tables.texts import as_text, is_rounded, read_text, tidy, without_empty_words
+from streams.tables.texts import (
+    UNDECODABLE,
+    as_text,
+    is_rounded,
+    read_text,
+    tidy,
+    without_empty_words,
+)
 from streams.tables.times import TimeReader
+from streams.tables.units import factor_of, zone_of
 
 TOTALS_WORDS = [
     word + colon
@@ -109,14 +117,18 @@ class TypedRows:
 
     def _values(self, column: Column, cells: pl.DataFrame) -> pl.Series:
         parts = [cells[str(position)] for position in self._positions[column]]
+        position = self._header.positions.get(column.name)
+        title = "" if position is None else self._header.cells[position]
         try:
             match column.kind:
                 case "text":
                     return read_text(parts[0])
                 case "number":
-                    return self._numbers.read(parts[0], column.words)
+                    numbers = self._numbers.read(parts[0], column.words)
+                    factor = factor_of(title)
+                    return numbers if factor == 1 else (numbers * factor).round(9)
                 case "time":
-                    return self._times.instants(*parts)
+                    return self._times.instants(*parts, zone=zone_of(title))
                 case "date":
                     return self._times.dates(parts[0])
         except AmbiguousCell as error:
@@ -147,6 +159,8 @@ class TypedRows:
             reason = f"unreadable {column.name}"
             if column.kind == "text" and is_rounded(text).any():
                 reason = f"{column.name} rounded by a spreadsheet, like 6.90103E+12"
+            elif text.str.contains(UNDECODABLE, literal=True).any():
+                reason = f"{column.name} not in the encoding of the rest of the file"
             if column.required or column.strict:
                 count_rows(skipped, reason, cells[unreadable], self._place)
                 return is_kept.scatter(unreadable, False)

@@ -18,6 +18,7 @@ EMPTY_WORDS = [
     "-",
     "--",
 ]
+UNDECODABLE = "\ufffd"
 _INVISIBLE = r"[\x00\x1a\u200b\ufeff]"
 _WRAPPED = r"""^="(.*)"$|^"([^"]*)"$|^'([^']*)'$|^['`]([0-9A-Za-z_.:/ -]+)$"""
 _ALPHANUMERIC = list(string.ascii_letters + string.digits)
@@ -26,7 +27,7 @@ _FULL_WIDTH = [chr(ord(character) + 0xFEE0) for character in _ALPHANUMERIC]
 _ROUNDED = r"^\d(?:[.,]\d+)?E\+\d\d$"
 # One pass that tells whether any step of `tidy` or `read_text` has work to do.
 _UNTIDY = (
-    r"""^(?:[\s="'`]|$)|\s$|[\x00\x1a\u200b\ufeff\u0300-\u036f\u1100-\u11ff\u3099\u309a０-ｚ]"""
+    r"""^(?:[\s="'`]|$)|\s$|[\x00\x1a\u200b\ufeff\ufffd\u0300-\u036f\u1100-\u11ff\u3099\u309a０-ｚ]"""
     r"|\.0$|E\+\d\d$"
 )
 
@@ -56,11 +57,11 @@ def emptied(cells: pl.Series, where: pl.Series) -> pl.Series:
 
 
 def read_text(cells: pl.Series) -> pl.Series:
-    """For ids and names. An id that a spreadsheet has rounded is null, as it names nothing."""
+    """For ids and names. One that is rounded or garbled is null, lest two become the same."""
     cells = as_text(cells)
     if cells.str.contains(_UNTIDY).any():
         cells = _tidied(cells).str.replace(r"^(\d+)\.0$", "${1}")
-        cells = emptied(cells, is_rounded(cells))
+        cells = emptied(cells, is_rounded(cells) | cells.str.contains(UNDECODABLE, literal=True))
     return without_empty_words(cells)
 
 

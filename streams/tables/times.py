@@ -34,7 +34,9 @@ class TimeReader:
         self._rescan = rescan
         self._timezone = timezone
 
-    def instants(self, cells: pl.Series, dates: pl.Series | None = None) -> pl.Series:
+    def instants(
+        self, cells: pl.Series, dates: pl.Series | None = None, *, zone: ZoneInfo | None = None
+    ) -> pl.Series:
         """Null where a cell is no time. With `dates`, the cells are times of day."""
         if dates is None:
             times = self._read(cells)
@@ -44,7 +46,7 @@ class TimeReader:
             times = times.with_columns(pl.col("wall") + day_ms)
         instants = times["wall"] - times["offset"]
         if instants.null_count() > times["wall"].null_count():
-            instants = instants.fill_null(self._from_local(times["wall"]))
+            instants = instants.fill_null(self._from_local(times["wall"], zone or self._timezone))
         return instants.cast(pl.Datetime("ms", "UTC"))
 
     def dates(self, cells: pl.Series) -> pl.Series:
@@ -56,12 +58,13 @@ class TimeReader:
             wall = local.cast(pl.Int64).fill_null(wall)
         return (wall // DAY_MS).cast(pl.Date)
 
-    def _from_local(self, wall: pl.Series) -> pl.Series:
+    @staticmethod
+    def _from_local(wall: pl.Series, zone: ZoneInfo) -> pl.Series:
         """A repeated hour is the first one. A skipped hour keeps the offset before it."""
 
         def instants(wall: pl.Series) -> pl.Series:
             local = wall.cast(pl.Datetime("ms")).dt.replace_time_zone(
-                self._timezone.key, ambiguous="earliest", non_existent="null"
+                zone.key, ambiguous="earliest", non_existent="null"
             )
             return local.cast(pl.Int64)
 

@@ -119,3 +119,11 @@ def test_cells_and_lines_survive_any_cut_into_blocks(tmp_path, monkeypatch, cell
     path = saved(tmp_path, text.getvalue().replace("王", "w"))
     frame, _ = read(path, [Column("name"), Column("count", "number")])
     assert frame.rows() == [(cell.replace("王", "w"), *rest) for cell, *rest in expected]
+
+
+def test_id_in_another_encoding_than_the_rest_is_not_garbled(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1000)
+    content = (HEADER + SECOND * 100).encode() + SECOND.encode("gbk")
+    frame, skipped = read(saved(tmp_path, content))
+    assert frame["shop"].to_list() == ["芙蓉王店"] * 100
+    assert skipped.counts == {"shop not in the encoding of the rest of the file": 1}

@@ -90,6 +90,12 @@ def test_workbook_cells_keep_ids_and_row_numbers(tmp_path):
     assert frame.rows() == [("6901028001465", CLEAN_ROWS[0][1], 4)]
 
 
+def test_sheet_with_fewer_columns_is_left_out_with_a_note(tmp_path):
+    frame, skipped = read(saved(tmp_path, workbook(extract=[row[:2] for row in GRID], all=GRID)))
+    assert frame.drop("line").rows() == CLEAN_ROWS
+    assert skipped.notes == {"a sheet with other columns, not read": 1}
+
+
 def test_parquet_times_keep_their_zone_and_ids_their_digits(tmp_path):
     instant = datetime(2024, 1, 31, 1, 15, tzinfo=UTC)
     frame = pl.DataFrame({"shop": [6901028001465.0], "time": [instant]})

@@ -98,3 +98,22 @@ def test_real_price_lists_are_found_below_their_titles(data, name, count):
     layout = [Column("barcode", "text", ["条包条码", "条包条形码"], required=True)]
     frame, _ = read(data / f"pos/cigarettes/raw/{name}.xls", layout)
     assert (frame.height, frame["barcode"].str.contains(r"^\d+$").mean() > 0.99) == (count, True)
+
+
+def test_zone_and_scale_in_a_header_are_obeyed(tmp_path):
+    for titles, cells in [
+        ("time (UTC),price（万元）", "2024-01-31 01:15:00,0.00125"),
+        ("time_utc,单价(分)", "2024-01-31 01:15:00,1250"),
+        ("time [GMT-05:00],price", "2024-01-30 20:15:00,12.5"),
+    ]:
+        assert rows(saved(tmp_path, f"shop,{titles}\n007,{cells}\n")) == CLEAN_ROWS[:1]
+
+
+def test_header_merged_over_two_rows_is_read(tmp_path):
+    text = CLEAN.replace("shop,time,price", "shop,sale,\n,time,price")
+    assert rows(saved(tmp_path, text)) == CLEAN_ROWS
+
+
+def test_value_that_is_a_columns_name_makes_no_header(tmp_path):
+    with pytest.raises(UserError, match="its headers are a, b"):
+        read(saved(tmp_path, "a,b\n1,yes\n2,no\n"), [Column("yes", required=True)])
