@@ -17,6 +17,14 @@ from streams.tables.source import BLOCK_BYTES, ZIP_START, Source, refuse_bomb
 # A sheet is held in memory as a rectangle, at 32 bytes a cell, however few of them are filled.
 CELLS_MAX = 100_000_000
 UNPACKED_BYTES_MAX = 4 << 30
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+)
 _ROW = re.compile(rb'row r="(\d{1,9})"')
 _FILLED_FAR_CELL = re.compile(rb' r="([A-Z]{2,3})\d+"[^>]*(?<!/)>')
 
@@ -36,7 +44,7 @@ def workbook_sheets(source: Source) -> list[Sheet]:
                 (shown if sheet.visible == "visible" else hidden).append(
                     Worksheet(place, sheet.to_polars())
                 )
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+    except _DAMAGE:
         raise UserError(
             f"{source.path} cannot be opened as a workbook: it is damaged, has a password, or is "
             "another kind of document."
