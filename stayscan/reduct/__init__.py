@@ -1,0 +1,1 @@
+"""The files that `stayscan reduct` reads and writes."""
