@@ -1,0 +1,1 @@
+"""What is learnt from scored terminals: the rules' limits, and a random forest."""

@@ -1,0 +1,1 @@
+"""The files that `quality calibrate` and `quality train` read and write."""
