@@ -9,6 +9,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from sinks.tables.files import replacing
+
 Cell = str | int | float | None
 
 # More than anybody reads on a page. The command's own output has every row.
@@ -94,7 +96,8 @@ def render_report(report: Report) -> str:
 
 
 def write_report(report: Report, path: Path) -> None:
-    path.write_bytes(render_report(report).encode(errors="replace"))
+    with replacing(path) as file:
+        file.write(render_report(report).encode(errors="replace"))
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:

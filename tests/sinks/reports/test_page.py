@@ -1,4 +1,3 @@
-import shutil
 import warnings
 
 import matplotlib
@@ -29,12 +28,12 @@ def report():
     return Report(NAMES[1], NAMES[3], [(NAMES[1], NAMES[3])], NAMES, [Section(NAMES[1], blocks)])
 
 
-def test_a_browser_shows_every_name_as_text_and_fetches_nothing(tmp_path):
+def test_a_browser_shows_every_name_as_text_and_fetches_nothing(tmp_path, program):
     path = tmp_path / "report.html"
     with warnings.catch_warnings(action="error", category=UserWarning):
         write_report(report(), path)
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
         requested = []
         page.on("request", lambda request: requested.append(request.url))
         page.goto(path.as_uri())

@@ -1,0 +1,71 @@
+"""Baskets as arrays of item numbers, and the three ways to see baskets in a shop log."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from processors.baskets.itemsets import Indexes, Offsets
+
+ShopBasket = Literal["visit", "customer", "day"]
+BasketKind = Literal["basket", "receipt"] | ShopBasket
+
+
+@dataclass(frozen=True)
+class Baskets:
+    names: pl.Series
+    """Of the items, sorted. An item's number is its place here."""
+    starts: Offsets
+    """Basket b holds `items[starts[b] : starts[b + 1]]`, each once."""
+    items: Indexes
+    kind: BasketKind
+
+    @classmethod
+    def from_rows(cls, rows: pl.DataFrame, kind: BasketKind = "basket") -> Self:
+        """`rows` has `basket`, of any type, and `item`. A null item makes a basket of nothing."""
+        names = rows["item"].drop_nulls().unique().sort()
+        numbered = rows.select(
+            pl.col("basket"), pl.col("item").cast(pl.Enum(names)).to_physical().cast(pl.Int32)
+        )
+        contents = (
+            numbered.group_by("basket").agg(pl.col("item").unique())["item"].list.drop_nulls()
+        )
+        starts = np.concatenate([[0], contents.list.len().cast(pl.Int64).cum_sum().to_numpy()])
+        return cls(names, starts, contents.explode().drop_nulls().to_numpy(writable=True), kind)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def item_noun(self) -> str:
+        return "item" if self.kind in ("basket", "receipt") else "shop"
+
+    def item_counts(self) -> Offsets:
+        return np.bincount(self.items, minlength=len(self.names))
+
+
+def shop_baskets(log: pl.DataFrame, basket: ShopBasket) -> Baskets:
+    """`log` has `shop`, and the `date` or `customer` that this kind of basket needs.
+
+    A visit is the shops one customer used on one day, a customer those used in the whole log, and
+    a day the shops with more transactions than that day's median.
+    """
+    if basket == "day":
+        busy = pl.col("len") > _median_among(log["shop"].n_unique()).over("date")
+        days = log.group_by("date", "shop").len()
+        return Baskets.from_rows(
+            days.select(basket="date", item=pl.when(busy).then("shop")), basket
+        )
+    key = pl.struct("customer", "date") if basket == "visit" else pl.col("customer")
+    return Baskets.from_rows(log.select(basket=key, item="shop"), basket)
+
+
+def _median_among(shop_count: int) -> pl.Expr:
+    """The median of `len` over all the shops, where one with no row counts as zero."""
+    falling = pl.col("len").sort(descending=True)
+    upper, lower = (
+        falling.get(place, null_on_oob=True).fill_null(0)
+        for place in ((shop_count - 1) // 2, shop_count // 2)
+    )
+    return (upper + lower) / 2

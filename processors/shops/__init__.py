@@ -1,0 +1,1 @@
+"""Tiers of shops, from clustering their trade."""

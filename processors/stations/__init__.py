@@ -1,0 +1,1 @@
+"""Types of metro stations from their flows and surroundings."""

@@ -1,0 +1,88 @@
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from stayscan.commands.options import Columns, Format, Output, ReportFile, Timezone
+
+app = typer.Typer(add_completion=False)
+
+CLUSTERS_MAX = 50
+
+
+@app.command()
+def shops(
+    file: Annotated[Path, typer.Argument(help="A log of time,shop,amount, or POS events.")],
+    clusters: Annotated[
+        str, typer.Option(metavar="N|auto", help="How many tiers; auto chooses from 2 to 8.")
+    ] = "3",
+    method: Annotated[
+        Literal["kmeans", "agglomerative", "dbscan", "spectral", "mixture", "hdbscan"] | None,
+        typer.Option(help="Use only this method. Default: the best of all."),
+    ] = None,
+    scale: Annotated[
+        Literal["linear", "log"] | None,
+        typer.Option(help="Of the features. Default: linear, unless a few shops dwarf the rest."),
+    ] = None,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Print one row for each method, not for each shop.")
+    ] = False,
+    sizes: Annotated[
+        bool, typer.Option("--sizes", help="Also measure silhouette and time against data size.")
+    ] = False,
+    report: ReportFile = None,
+    format: Format = None,
+    output: Output = None,
+    column: Columns = None,
+    timezone: Timezone = None,
+) -> None:
+    """Sort shops into tiers by their trade, with the best of six clustering methods."""
+    from processors.shops.features import shop_features
+    from sinks.tables.output import write_results
+    from stayscan.analyses import reading, write_frame
+    from streams.shop_files import TRANSACTION_LAYOUTS, read_transactions
+
+    count = _count(clusters)
+    with reading([file], [output, report], timezone, column, *TRANSACTION_LAYOUTS) as how:
+        features = shop_features(read_transactions(file, *how))
+
+    # After the reading, so that a wrong file is refused without the wait for scikit-learn.
+    from processors.shops.comparison import size_curves
+    from processors.shops.tiers import find_tiers
+
+    tiers = find_tiers(features, count, time.perf_counter, method, scale)
+    if tiers.scale == "log" and scale is None:
+        print("A few shops dwarf the rest, so logarithms were clustered.", file=sys.stderr)
+    if compare:
+        write_results(tiers.comparison(), format, output)
+    else:
+        _tell(tiers.comparison())
+        write_frame(tiers.table, format, output)
+    curves = []
+    if sizes:
+        methods = [trial.method for trial in tiers.compared] + tiers.left_out
+        count = count or max(2, len(tiers.winner.sizes))
+        curves = size_curves(tiers.points, methods, count, time.perf_counter)
+        _tell([{"shops": size} | trial.as_row() for size, trial in curves])
+    if report:
+        from sinks.reports.page import write_report
+        from sinks.reports.shops import shops_report
+
+        write_report(shops_report(tiers, curves, file.name), report)
+
+
+def _count(clusters: str) -> int | None:
+    if clusters.lower() == "auto":
+        return None
+    if not clusters.isdecimal() or not 2 <= int(clusters) <= CLUSTERS_MAX:
+        message = f"give a number from 2 to {CLUSTERS_MAX}, or auto"
+        raise typer.BadParameter(message, param_hint="--clusters")
+    return int(clusters)
+
+
+def _tell(rows: list[dict[str, Any]]) -> None:
+    from sinks.tables.terminal import table_lines
+
+    print(*table_lines(rows, list(rows[0])), sep="", file=sys.stderr)

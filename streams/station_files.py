@@ -1,0 +1,193 @@
+"""Reads metro counts, swipes and surroundings."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from processors.errors import UserError
+from processors.stations.indicators import SURROUNDINGS_INDICATORS
+from processors.stations.profiles import SIDES, Profiles, working_day_profiles
+from streams.tables.columns import LINE, Column, Layout, ReadOptions
+from streams.tables.reader import Table, read_whole
+from streams.tables.rows import count_rows
+from streams.tables.skipped import Skipped
+from streams.tables.source import open_source
+
+_STATION = Column(
+    "station",
+    "text",
+    (
+        *("车站", "站点", "station_name", "站名", "车站名称", "站点名称"),
+        *("line_station", "线路站点", "station_id", "车站编号"),
+    ),
+    required=True,
+)
+_DATE = Column("date", "date", ("日期", "day", "运营日期"))
+_HOUR = Column("hour", "text", ("小时", "时段", "时间段"), required=True)
+_TIME = Column(
+    "time", "time", ("时间", "timestamp", "datetime", "交易时间", "刷卡时间"), required=True
+)
+_COUNTS = tuple(
+    Column(name, "number", aliases, required=True, nullable=True)
+    for name, aliases in (
+        (
+            "entries",
+            ("进站", "进站量", "进站人数", "进站客流", "进站客流量", "entry", "boardings", "in"),
+        ),
+        (
+            "exits",
+            ("出站", "出站量", "出站人数", "出站客流", "出站客流量", "exit", "alightings", "out"),
+        ),
+    )
+)
+_MODE = Column("mode", "text", ("交通方式", "行业名称"))
+_DIRECTION = Column(
+    "direction", "text", ("进出站", "进出站类型", "方向", "in_out", "交易类型"), required=True
+)
+_FARE = Column("fare", "number", ("票价", "交易金额", "金额", "费用"), required=True)
+
+HOURLY = (_STATION, _DATE, _HOUR, *_COUNTS)
+TIMED = (_STATION, _TIME, *_COUNTS)
+DIRECTED_SWIPES = (_STATION, _TIME, _DIRECTION, _MODE)
+PRICED_SWIPES = (_STATION, _TIME, _FARE, _MODE)
+SURROUNDINGS = (
+    _STATION,
+    *(
+        Column(name, "number", aliases.split())
+        for name, aliases in {
+            "compounds": "residential_compounds residential residences housing 小区 小区数 小区数量"
+            " 住宅小区 住宅小区数 住宅小区数量 居民小区",
+            "offices": "office_buildings office 写字楼 写字楼数 写字楼数量 办公楼 办公楼数量",
+            "mall_footfall": "footfall mall_visitors malls mall 商场客流 商场客流量 商场人流量",
+            "buses": "bus_stops bus_routes bus_lines bus 公交 公交数 公交数量 公交车数量"
+            " 公交站 公交线路",
+        }.items()
+    ),
+)
+LAYOUTS = (HOURLY, TIMED, DIRECTED_SWIPES, PRICED_SWIPES, SURROUNDINGS)
+
+_MONTH = r"^(?:19|20)\d\d\s*[-/.年]?\s*\d\d?月?$|^[A-Za-z]{3,9}[-. ]*\d{2,4}$"
+# 7, 07.0, 7:00, 07:00-08:00, 7时, 7 PM, or a spreadsheet's time of day behind its day zero.
+_HOUR_TEXT = (
+    r"(?i)^(?:\d{4}-\d\d-\d\d[ T])?(\d\d?)(?:[.,]0+|:\d\d(?::[\d.]+)?)?"
+    r"\s*([ap]m)?\s*(?:[-–~至到时点h].*)?$"
+)
+# Timetables number the hours after midnight 24, 25 and so on.
+_HOUR_MAX = 29
+_ENTRY = r"(?i)^(?:in|entry|entries|enter|tap.?in|check.?in|进|入|.*[进入]站)$"
+_EXIT = r"(?i)^(?:out|exits?|tap.?out|check.?out|出|.*出站)$"
+_OTHER_MODES = r"(?i)公交|巴士|出租|轮渡|停车|bus|taxi|ferry|parking"
+_LINE_PREFIX = r"^\S{1,8}?线[-_\s]*(.+)"
+
+
+def read_profiles(path: Path, options: ReadOptions, skipped: Skipped) -> Profiles:
+    with open_source(path) as source:
+        table = Table(source, options)
+        layout: Layout = table.choose(HOURLY, TIMED, DIRECTED_SWIPES, PRICED_SWIPES)
+        if layout is HOURLY and _dates_are_months(table):
+            layout = (_STATION, replace(_DATE, kind="text"), _HOUR, *_COUNTS)
+        swipes = _MODE in layout
+        chunks = [
+            _swipe_counts(_hours(frame, options, path, skipped), path, skipped)
+            if swipes
+            else _checked(_hours(frame, options, path, skipped), SIDES, path, skipped)
+            for frame in table.read(layout, skipped)
+        ]
+    if not sum(chunk.height for chunk in chunks):
+        cause = f": {skipped.main_reason()}" if skipped.counts else ""
+        raise UserError(f"{path} has no counts that can be used{cause}.")
+    counts = pl.concat(chunks)
+    if swipes:
+        bare = counts["station"].str.extract(_LINE_PREFIX)
+        # An interchange is one station, whichever line's gates were used.
+        if bare.count() > counts.height / 2:
+            counts = counts.with_columns(bare.fill_null(counts["station"]))
+    elif counts["date"].count():
+        count_rows(skipped, "no date", counts.filter(pl.col("date").is_null()), str(path))
+        counts = counts.drop_nulls("date")
+    return working_day_profiles(counts, complete=swipes)
+
+
+def read_surroundings(
+    path: Path, stations: list[str], options: ReadOptions, skipped: Skipped
+) -> pl.DataFrame:
+    rows = read_whole(path, SURROUNDINGS, options, skipped)
+    found = [name for name in SURROUNDINGS_INDICATORS if name in rows.columns]
+    lacking = [name for name in SURROUNDINGS_INDICATORS[:3] if name not in found]
+    if len(lacking) > 1:
+        raise UserError(
+            f"{path} has no column {' and no column '.join(lacking)}; name the right one with "
+            f"--column {lacking[0]}=HEADER."
+        )
+    for name in lacking:
+        skipped.note(f"no column {name}, so the surroundings were typed without it", 1, path)
+    is_known = pl.col("station").is_in(stations)
+    count_rows(
+        skipped, "surroundings of a station with no flows", rows.filter(~is_known), str(path)
+    )
+    rows = _checked(rows.filter(is_known), tuple(found), path, skipped)
+    if rows.is_empty():
+        raise UserError(f"No station in {path} is spelt as in the flows, such as {stations[0]}.")
+    rows = rows.unique(["station", *found], keep="first", maintain_order=True)
+    if (repeats := rows.filter(~pl.col("station").is_first_distinct())).height:
+        raise UserError(
+            f"In {path}, line {repeats[LINE][0]} gives {repeats['station'][0]} other "
+            "surroundings than an earlier line."
+        )
+    return rows
+
+
+def _dates_are_months(table: Table) -> bool:
+    layout = (_STATION, replace(_DATE, kind="text"))
+    first = next(table.read(layout, Skipped()), pl.DataFrame())
+    return "date" in first.columns and first["date"].str.contains(_MONTH).all()
+
+
+def _hours(frame: pl.DataFrame, options: ReadOptions, path: Path, skipped: Skipped) -> pl.DataFrame:
+    """Gives each row an hour, and a date unless it stands for a longer period."""
+    if "time" in frame.columns:
+        local = pl.col("time").dt.convert_time_zone(options.timezone.key).dt.replace_time_zone(None)
+        return frame.with_columns(date=local.dt.date(), hour=local.dt.hour())
+    if frame.schema.get("date") != pl.Date:
+        frame = frame.with_columns(date=pl.lit(None, pl.Date))
+    spellings = frame["hour"].unique()
+    number = spellings.str.extract(_HOUR_TEXT, 1).cast(pl.Int8, strict=False)
+    half = spellings.str.extract(_HOUR_TEXT, 2).str.to_lowercase()
+    hours = (number % 12 + (half == "pm").cast(pl.Int8) * 12).fill_null(number).cast(pl.Int8)
+    frame = frame.with_columns(pl.col("hour").replace_strict(spellings, hours))
+    is_hour = (pl.col("hour") <= _HOUR_MAX).fill_null(False)
+    count_rows(skipped, "unreadable hour", frame.filter(~is_hour), str(path))
+    return frame.filter(is_hour).with_columns(pl.col("hour") % 24)
+
+
+def _checked(
+    frame: pl.DataFrame, names: tuple[str, ...], path: Path, skipped: Skipped
+) -> pl.DataFrame:
+    """Exports write -1 or -999 for a count that is not known."""
+    for name in names:
+        if (negative := frame.filter(pl.col(name) < 0)).height:
+            skipped.note(
+                f"negative {name}, read as empty", negative.height, path, negative[LINE][0]
+            )
+    return frame.with_columns(pl.when(pl.col(name) >= 0).then(name) for name in names)
+
+
+def _swipe_counts(frame: pl.DataFrame, path: Path, skipped: Skipped) -> pl.DataFrame:
+    if "mode" in frame.columns:
+        is_other = pl.col("mode").str.contains(_OTHER_MODES).fill_null(False)
+        count_rows(skipped, "not a metro journey", frame.filter(is_other), str(path))
+        frame = frame.filter(~is_other)
+    if "direction" in frame.columns:
+        entries, exits = (pl.col("direction").str.contains(words) for words in (_ENTRY, _EXIT))
+        reason = "a direction other than in, out, entry, exit, 进站 or 出站"
+    else:
+        # The fare is taken on the way out.
+        entries, exits = pl.col("fare") == 0, pl.col("fare") > 0
+        reason = "a negative fare"
+    count_rows(skipped, reason, frame.filter(~entries & ~exits), str(path))
+    return (
+        frame.filter(entries | exits)
+        .group_by("station", "date", "hour")
+        .agg(entries=entries.sum().cast(pl.Float64), exits=exits.sum().cast(pl.Float64))
+    )
