@@ -1,0 +1,63 @@
+"""Which homes have their address, and which are waiting for one."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import msgspec
+
+from processors.vehicles.earth import metres_apart
+from processors.vehicles.records import MICRO
+from processors.vehicles.residences import Address
+
+Spot = tuple[int, int]
+
+# A home that shifts further may be in another compound.
+SAME_ADDRESS_M = 50.0
+
+
+class Named(msgspec.Struct):
+    latitude: int
+    longitude: int
+    address: Address | None
+
+    def names(self, spot: Spot) -> bool:
+        return metres_apart(self.latitude, self.longitude, *spot) <= SAME_ADDRESS_M
+
+
+class AddressBook:
+    def __init__(self, stored: Iterable[tuple[bytes, bytes]]) -> None:
+        self._named = {vin: msgspec.json.decode(value, type=Named) for vin, value in stored}
+        self._waiting: dict[bytes, Spot] = {}
+        self._unsaved: dict[bytes, bytes | None] = {}
+
+    def address_at(self, vin: bytes, spot: Spot) -> Address | None:
+        """Notes where the home is now, and puts it in the queue if that spot has no name."""
+        named = self._named.get(vin)
+        if named and named.names(spot):
+            return named.address
+        self.forget(vin)
+        self._waiting[vin] = spot
+        return None
+
+    def forget(self, vin: bytes) -> None:
+        self._waiting.pop(vin, None)
+        if self._named.pop(vin, None):
+            self._unsaved[vin] = None
+
+    def waiting(self, limit: int) -> list[tuple[bytes, float, float]]:
+        first = islice(self._waiting.items(), limit)
+        return [(vin, latitude / MICRO, longitude / MICRO) for vin, (latitude, longitude) in first]
+
+    def name(self, vin: bytes, latitude: float, longitude: float, address: Address | None) -> bool:
+        """False if the home moved or was erased while it was being looked up."""
+        named = Named(round(latitude * MICRO), round(longitude * MICRO), address)
+        if vin not in self._waiting or not named.names(self._waiting[vin]):
+            return False
+        del self._waiting[vin]
+        self._named[vin] = named
+        self._unsaved[vin] = msgspec.json.encode(named)
+        return True
+
+    def changes(self) -> dict[bytes, bytes | None]:
+        unsaved, self._unsaved = self._unsaved, {}
+        return unsaved

@@ -1,0 +1,143 @@
+"""Why a fix is dropped: the tests that need only the fix, its neighbours or its vehicle's clock."""
+
+import math
+from enum import IntEnum
+
+from processors.compiled import compiled
+from processors.vehicles.earth import metres_between
+from processors.vehicles.links import (
+    SAME_SPOT_M,
+    SPEED_MAX_M_S,
+    is_parked_silence,
+    odometer_metres,
+)
+from processors.vehicles.records import (
+    DAY,
+    DRIVEN,
+    FOREVER,
+    HOUR,
+    MICRO,
+    MOVING,
+    NO_ODOMETER,
+    PARKED,
+    RUNNING,
+    STATED,
+    TICK_ZERO,
+    Record,
+    Rules,
+)
+from processors.wire.fixes import Position
+
+# Enough for a clock set to the wrong zone.
+AHEAD_MAX_S = DAY
+# Just short of the 1,024 weeks by which a receiver that missed a GPS rollover is slow.
+AGE_MAX_S = 19 * 365 * DAY
+WALKING_KMH = 5.0
+ACCELERATION_MAX_M_S2 = 2.0
+SWITCHED_ON, SWITCHED_OFF, CHARGING_WHILE_PARKED = 1, 2, 1
+ODOMETER_MAX_KM = 10_000_000
+
+
+class Outcome(IntEnum):
+    KEPT = 0
+    NO_CONSENT = 1
+    NO_POSITION = 2
+    INVALID_FIX = 3
+    OUT_OF_RANGE = 4
+    ZERO_POSITION = 5
+    IMPOSSIBLE_CLOCK = 6
+    TOO_LATE = 7
+    REPEAT = 8
+    DRIFT = 9
+
+
+@compiled
+def screen(fix: Record, end_s: int, now_s: int) -> Outcome:
+    if fix.position == Position.INVALID:
+        return Outcome.INVALID_FIX
+    if fix.position == Position.ABSENT or math.isnan(fix.latitude + fix.longitude):
+        return Outcome.NO_POSITION
+    if abs(fix.latitude) > 90 or abs(fix.longitude) > 180:
+        return Outcome.OUT_OF_RANGE
+    if abs(fix.latitude) < 1e-6 and abs(fix.longitude) < 1e-6:
+        return Outcome.ZERO_POSITION
+    if not now_s - AGE_MAX_S <= fix.time <= end_s <= now_s + AHEAD_MAX_S:
+        return Outcome.IMPOSSIBLE_CLOCK
+    return Outcome.KEPT
+
+
+@compiled
+def fill_mark(mark: Record, fix: Record, end_s: int, stated: bool) -> None:
+    mark.start, mark.end = fix.time - TICK_ZERO, end_s - TICK_ZERO
+    mark.latitude = math.floor(fix.latitude * MICRO + 0.5)
+    mark.longitude = math.floor(fix.longitude * MICRO + 0.5)
+    has_odometer = 0 < fix.odometer_km < ODOMETER_MAX_KM
+    mark.odometer_hm = int(fix.odometer_km * 10 + 0.5) if has_odometer else NO_ODOMETER
+    # Speed outranks the status bytes, which terminals often get wrong.
+    if stated:
+        mark.flags = STATED
+    elif fix.speed_kmh > WALKING_KMH:
+        mark.flags = MOVING
+    elif fix.vehicle_status == SWITCHED_OFF or fix.charging_status == CHARGING_WHILE_PARKED:
+        mark.flags = PARKED
+    else:
+        mark.flags = RUNNING if fix.vehicle_status == SWITCHED_ON else 0
+
+
+@compiled
+def is_reachable(before: Record, after: Record) -> bool:
+    seconds = float(after.start - before.end)
+    reach_m = SPEED_MAX_M_S * seconds
+    if before.flags & (PARKED | RUNNING) and after.flags & (PARKED | RUNNING):
+        # From rest to rest: half the time speeding up, and half slowing down.
+        reach_m = min(reach_m, ACCELERATION_MAX_M_S2 * seconds * seconds / 4)
+        if before.flags & after.flags & PARKED and seconds <= 60:
+            reach_m = 0.0
+    return metres_between(before, after) <= SAME_SPOT_M + reach_m
+
+
+@compiled
+def judge_detour(before: Record, middle: Record, after: Record, rules: Rules) -> Outcome:
+    """Whether the marks on both sides show that the car never went to the one in the middle."""
+    if middle.flags & (DRIVEN | STATED) or after.flags & DRIVEN:
+        return Outcome.KEPT
+    if (
+        after.start - before.end < rules.min_stay_s
+        and not (before.flags | middle.flags | after.flags) & MOVING
+        and metres_between(before, after) <= SAME_SPOT_M < metres_between(before, middle)
+    ):
+        return Outcome.DRIFT
+    if (
+        middle.start == middle.end
+        and middle.odometer_hm != NO_ODOMETER
+        and odometer_metres(before, after) >= 0
+        and not before.odometer_hm <= middle.odometer_hm <= after.odometer_hm
+        and is_parked_silence(before, after, rules)
+    ):
+        return Outcome.IMPOSSIBLE_CLOCK
+    return Outcome.KEPT
+
+
+@compiled
+def advance_clock(vehicle: Record, tick: int, rules: Rules) -> None:
+    """Move the vehicle's clock on, but past a jump only once a later fix confirms it.
+
+    A jump that would make current frames late needs an hour of agreement.
+    """
+    if tick <= vehicle.clock:
+        return
+    if tick >= vehicle.ahead_since:
+        is_far = vehicle.ahead_since - vehicle.clock > rules.late_s
+        if tick - vehicle.ahead_since < (HOUR if is_far else 1):
+            return
+        vehicle.clock = vehicle.ahead_since
+    if tick - vehicle.clock <= HOUR:
+        vehicle.clock, vehicle.ahead_since = tick, FOREVER
+    else:
+        vehicle.ahead_since = tick
+
+
+@compiled
+def is_refuted(vehicle: Record, last: Record, live_tick: int) -> bool:
+    """Whether a live report shows that the last mark is one fix with a date ahead of the truth."""
+    return bool(last.start == last.end and vehicle.clock < live_tick < last.start - HOUR)

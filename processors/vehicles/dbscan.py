@@ -1,0 +1,189 @@
+"""Incremental DBSCAN over one vehicle's stays.
+
+Each stay holds its neighbour count, itself included, and its cluster. A change costs a few passes
+over the stays, which the window bounds, and no neighbour lists, which would grow with the square
+of the nights at home. A border point goes to its nearest core point, the earliest of equals, so
+the clusters do not depend on the order of the changes.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from processors.compiled import compiled
+from processors.vehicles.earth import squared_cm
+from processors.vehicles.records import NOISE, Record, Rows, Rules
+
+Indices = NDArray[np.int64]
+
+
+@compiled
+def _squared_apart(first: Record, second: Record) -> float:
+    return squared_cm(first, float(second.x), float(second.y), float(second.z))
+
+
+@compiled
+def _are_near(first: Record, second: Record, rules: Rules) -> bool:
+    return _squared_apart(first, second) <= rules.eps_cm * rules.eps_cm
+
+
+@compiled
+def _is_core(stay: Record, rules: Rules) -> bool:
+    return bool(stay.neighbours >= rules.min_points)
+
+
+@compiled
+def insert_point(stays: Rows, count: int, at: int, point: Record, rules: Rules) -> None:
+    """Put `point` before index `at` of `count` stays. There must be room for it."""
+    for index in range(count, at, -1):
+        stays[index] = stays[index - 1]
+    stays[at] = point
+    count += 1
+
+    promoted = np.empty(count, np.int64)
+    promoted_count = 0
+    neighbours = 1
+    for index in range(count):
+        if index != at and _are_near(stays[index], point, rules):
+            neighbours += 1
+            stays[index].neighbours += 1
+            if stays[index].neighbours == rules.min_points:
+                promoted[promoted_count] = index
+                promoted_count += 1
+    stays[at].neighbours = neighbours
+    stays[at].cluster = NOISE
+    if neighbours >= rules.min_points:
+        promoted[promoted_count] = at
+        promoted_count += 1
+    else:
+        _attach_border(stays, count, at, rules)
+
+    # The cluster that a point had as a border must not join anything now that it is core.
+    for slot in range(promoted_count):
+        stays[promoted[slot]].cluster = NOISE
+    for slot in range(promoted_count):
+        _join_neighbours(stays, count, promoted[slot], rules)
+    for slot in range(promoted_count):
+        _reattach_borders_near(stays, count, stays[promoted[slot]], rules)
+
+
+@compiled
+def remove_point(stays: Rows, count: int, at: int, rules: Rules) -> None:
+    """Take out index `at` of `count` stays, closing the gap."""
+    count -= 1
+    removed = stays[at : at + 1].copy()
+    for index in range(at, count):
+        stays[index] = stays[index + 1]
+    stays[count] = removed[0]  # Just past the end, where it can be named by index like the rest.
+
+    demoted = np.empty(count + 1, np.int64)
+    demoted_count = 0
+    if _is_core(stays[count], rules):
+        demoted[0] = count
+        demoted_count = 1
+    for index in range(count):
+        if _are_near(stays[index], stays[count], rules):
+            stays[index].neighbours -= 1
+            if stays[index].neighbours == rules.min_points - 1:
+                demoted[demoted_count] = index
+                demoted_count += 1
+
+    clusters = np.empty(demoted_count, np.int64)
+    for slot in range(demoted_count):
+        clusters[slot] = stays[demoted[slot]].cluster
+    for cluster in clusters:
+        _split(stays, count, int(cluster), demoted[:demoted_count], rules)
+    for slot in range(demoted_count):
+        _reattach_borders_near(stays, count, stays[demoted[slot]], rules)
+
+
+@compiled
+def _unused_cluster(stays: Rows, count: int) -> int:
+    highest = NOISE
+    for index in range(count):
+        highest = max(highest, stays[index].cluster)
+    return highest + 1
+
+
+@compiled
+def _join_neighbours(stays: Rows, count: int, at: int, rules: Rules) -> None:
+    """Merge the clusters of a new core point's core neighbours, or start one."""
+    cluster = NOISE
+    for index in range(count):
+        other = stays[index].cluster
+        if other in (NOISE, cluster) or not _is_core(stays[index], rules):
+            continue
+        if not _are_near(stays[index], stays[at], rules):
+            continue
+        if cluster == NOISE:
+            cluster = other
+        else:
+            for member in range(count):
+                if stays[member].cluster == other:
+                    stays[member].cluster = cluster
+    stays[at].cluster = cluster if cluster != NOISE else _unused_cluster(stays, count)
+
+
+@compiled
+def _attach_border(stays: Rows, count: int, at: int, rules: Rules) -> None:
+    cluster, nearest = NOISE, np.inf
+    for index in range(count):
+        if _is_core(stays[index], rules) and _are_near(stays[index], stays[at], rules):
+            squared = _squared_apart(stays[index], stays[at])
+            if squared < nearest:
+                cluster, nearest = stays[index].cluster, squared
+    stays[at].cluster = cluster
+
+
+@compiled
+def _reattach_borders_near(stays: Rows, count: int, point: Record, rules: Rules) -> None:
+    for index in range(count):
+        if not _is_core(stays[index], rules) and _are_near(stays[index], point, rules):
+            _attach_border(stays, count, index, rules)
+
+
+@compiled
+def _split(stays: Rows, count: int, cluster: int, demoted: Indices, rules: Rules) -> None:
+    """Give a new number to each part of `cluster` that the lost core points had held on.
+
+    The seeds are the core points next to a lost one. A search from one seed stops as soon as it
+    has met all the others, which in a dense cluster is after one step.
+    """
+    # Those the search has reached are moved to the front.
+    members = np.empty(count, np.int64)
+    is_seed = np.zeros(count, np.bool_)
+    member_count = seeds_left = 0
+    for index in range(count):
+        if stays[index].cluster == cluster and _is_core(stays[index], rules):
+            members[member_count] = index
+            member_count += 1
+            for lost in demoted:
+                is_seed[index] |= _are_near(stays[index], stays[lost], rules)
+            seeds_left += is_seed[index]
+
+    reached = 0
+    has_split = False
+    while seeds_left > 1:
+        part_start = expanded = slot = reached
+        while not is_seed[members[slot]]:
+            slot += 1
+        members[reached], members[slot] = members[slot], members[reached]
+        reached += 1
+        seeds_left -= 1
+        while seeds_left and expanded < reached:
+            origin = stays[members[expanded]]
+            expanded += 1
+            for slot in range(reached, member_count):
+                if _are_near(stays[members[slot]], origin, rules):
+                    seeds_left -= is_seed[members[slot]]
+                    members[reached], members[slot] = members[slot], members[reached]
+                    reached += 1
+        if seeds_left:
+            has_split = True
+            part = _unused_cluster(stays, count)
+            for slot in range(part_start, reached):
+                stays[members[slot]].cluster = part
+
+    if has_split:
+        for index in range(count):
+            if stays[index].cluster == cluster and not _is_core(stays[index], rules):
+                _attach_border(stays, count, index, rules)

@@ -1,0 +1,150 @@
+"""The vehicles of one partition, in the arrays that the compiled passes work on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from processors.vehicles import passes
+from processors.vehicles.local_time import offsets_of
+from processors.vehicles.passes import Numbers
+from processors.vehicles.records import (
+    ASSESSMENT,
+    FOREVER,
+    MARK,
+    NEVER,
+    STORED_BYTES,
+    VEHICLE,
+    Rows,
+    Rules,
+)
+
+# The last marks change with every frame, so they are stored apart from the history before them.
+TAIL_MARKS_MIN, TAIL_MARKS_MAX = 3, 12
+NO_ENDS = np.empty(0, np.int64)
+
+
+class Packed(NamedTuple):
+    """A vehicle as stored."""
+
+    head: bytes
+    """The stored fields of its row, then the tail of its marks."""
+    history: bytes
+
+
+def _blank_vehicle() -> Rows:
+    blank = np.zeros(1, VEHICLE)
+    for name in ("received", "clock", "tidied", "counts_from"):
+        blank[name] = NEVER
+    blank["suspect"]["start"] = NEVER
+    blank["ahead_since"] = blank["changed_from"] = FOREVER
+    blank["unassessed"] = True
+    return blank
+
+
+class Fleet:
+    def __init__(self, rules: Rules, zone: ZoneInfo) -> None:
+        self.vins: list[bytes] = []
+        self.numbers: dict[bytes, int] = {}
+        self._rows = np.zeros(0, VEHICLE)
+        self._marks, self._stays = passes.no_arrays()
+        self._rules, self._offsets = rules, offsets_of(zone)
+
+    @property
+    def vehicles(self) -> Rows:
+        """A view, which adding vehicles makes stale."""
+        return self._rows[: len(self.vins)]
+
+    def add(self, vins: Sequence[bytes]) -> Numbers:
+        first, stop = len(self.vins), len(self.vins) + len(vins)
+        if stop > len(self._rows):
+            rows = np.zeros(stop + stop // 2, VEHICLE)
+            _bytes_of(rows)[:first] = _bytes_of(self.vehicles)
+            self._rows = rows
+        self.vins.extend(vins)
+        self.numbers.update(zip(vins, range(first, stop), strict=True))
+        numbers = np.arange(first, stop)
+        self.clear(numbers)
+        return numbers
+
+    def clear(self, numbers: Numbers) -> None:
+        _bytes_of(self._rows)[numbers] = _bytes_of(_blank_vehicle())
+        no_marks = np.empty(0, MARK)
+        passes.give_marks(self._marks, self._stays, numbers, no_marks, np.zeros_like(numbers))
+
+    def take(
+        self, numbers: Numbers, fixes: Rows, now_s: int, is_stream: bool, ends_s: Numbers = NO_ENDS
+    ) -> NDArray[np.uint8]:
+        return passes.take_fixes(
+            self._rows,
+            self._marks,
+            self._stays,
+            numbers,
+            fixes,
+            ends_s,
+            now_s,
+            is_stream,
+            self._rules,
+            self._offsets,
+        )
+
+    def assess(self, numbers: Numbers, all_are_news: bool) -> tuple[Numbers, Rows]:
+        """Those of these vehicles whose residence is worth publishing, and what it is."""
+        found = np.zeros(len(numbers), ASSESSMENT)
+        is_news = passes.assess_vehicles(
+            self._rows,
+            self._marks,
+            self._stays,
+            numbers,
+            found,
+            all_are_news,
+            self._rules,
+            self._offsets,
+        )
+        return numbers[is_news], found[is_news]
+
+    def stays_of(self, number: int) -> Rows:
+        """As of the last `assess`."""
+        return passes.copy_of_stays(self._stays, number, int(self._rows["stay_count"][number]))
+
+    def pack_histories(self, numbers: Numbers) -> dict[int, bytes]:
+        """The histories that must be written again. Call after `assess`, before `pack_heads`."""
+        rows = self._rows
+        counts = rows["mark_count"][numbers]
+        is_due = counts - rows["history_count"][numbers] > TAIL_MARKS_MAX
+        is_due |= rows["history_unsaved"][numbers]
+        due = numbers[is_due]
+        rows["history_count"][due] = np.maximum(counts[is_due] - TAIL_MARKS_MIN, 0)
+        rows["history_unsaved"][due] = False
+        return dict(zip(due.tolist(), self._gather(due, history=True), strict=True))
+
+    def pack_heads(self, numbers: Numbers) -> list[bytes]:
+        self._rows["unsaved"][numbers] = False
+        fields = _bytes_of(self._rows)[numbers, :STORED_BYTES].view(f"V{STORED_BYTES}").ravel()
+        return list(map(bytes.__add__, fields.tolist(), self._gather(numbers, history=False)))
+
+    def unpack(self, vins: Sequence[bytes], packed: Sequence[Packed]) -> Numbers:
+        """Add stored vehicles. Their stays are derived again when they are next assessed."""
+        numbers = self.add(vins)
+        fields = b"".join(head[:STORED_BYTES] for head, _ in packed)
+        stored = np.frombuffer(fields, np.uint8).reshape(-1, STORED_BYTES)
+        _bytes_of(self._rows)[numbers, :STORED_BYTES] = stored
+        runs = [history + head[STORED_BYTES:] for head, history in packed]
+        counts = np.array([len(run) // MARK.itemsize for run in runs], np.int64)
+        marks = np.frombuffer(bytearray().join(runs), MARK)
+        passes.give_marks(self._marks, self._stays, numbers, marks, counts.cumsum())
+        self._rows["mark_count"][numbers] = self._rows["settled_count"][numbers] = counts
+        self._rows["changed_from"][numbers] = counts  # Nothing to store again.
+        return numbers
+
+    def _gather(self, numbers: Numbers, history: bool) -> list[bytes]:
+        marks, ends = passes.gather_marks(self._rows, self._marks, numbers, history)
+        data, stops = marks.tobytes(), (ends * MARK.itemsize).tolist()
+        return [data[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
+
+
+def _bytes_of(rows: Rows) -> NDArray[np.uint8]:
+    """numpy copies bytes many times faster than it copies records."""
+    return rows.view(np.uint8).reshape(len(rows), rows.dtype.itemsize)

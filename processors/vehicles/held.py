@@ -1,0 +1,112 @@
+"""All that is held on one vehicle, for its owner and for the dashboard."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+
+from processors.job import Records
+from processors.vehicles.consent import Marker
+from processors.vehicles.earth import to_degrees
+from processors.vehicles.fleet import Fleet, Packed
+from processors.vehicles.places import number_clusters
+from processors.vehicles.records import (
+    DRIVEN,
+    MARK,
+    MICRO,
+    MOVING,
+    NEVER,
+    NO_ODOMETER,
+    PARKED,
+    RUNNING,
+    STATED,
+    STORED_BYTES,
+    Record,
+    rules_of,
+)
+from processors.vehicles.residences import time_of
+from processors.vehicles.settings import VehicleSettings
+from processors.vehicles.tables import MARKERS, VEHICLE_TABLES, marker_name
+
+_FLAG_NAMES = {
+    MOVING: "moving",
+    PARKED: "parked",
+    RUNNING: "running",
+    DRIVEN: "driven_to",
+    STATED: "from_stay_table",
+}
+
+
+class Stay(msgspec.Struct):
+    start: datetime
+    end: datetime
+    latitude: float
+    longitude: float
+    cluster: int
+    """-1 for none."""
+
+
+def stays_of(fleet: Fleet, number: int, zone: ZoneInfo) -> list[Stay]:
+    stays = fleet.stays_of(number)
+    clusters = number_clusters(stays)[0].tolist()
+    listed = []
+    for (start, end, x, y, z), cluster in zip(
+        stays[["start", "end", "x", "y", "z"]].tolist(), clusters, strict=True
+    ):
+        latitude, longitude = to_degrees(float(x), float(y), float(z))
+        times = time_of(start, zone), time_of(end, zone)
+        listed.append(Stay(*times, latitude / MICRO, longitude / MICRO, cluster))
+    return listed
+
+
+def held_on(
+    vin: bytes, records: Records, settings: VehicleSettings, zone: ZoneInfo
+) -> dict[str, Any] | None:
+    """JSON values, or None if nothing is held. `records` are those of the VIN's partition."""
+    head, history, residence, address = (records.get(table, [vin])[0] for table in VEHICLE_TABLES)
+    (marker,) = records.get(MARKERS, [marker_name(vin)])
+    if not (head or marker):
+        return None
+    held: dict[str, Any] = {
+        "vin": vin.decode(),
+        "residence": residence and msgspec.json.decode(residence),
+        "address_lookup": address and msgspec.json.decode(address),
+        "consent": marker and _consent(Marker.unpack(marker), zone),
+        "last_received": None,
+        "last_drift": None,
+        "stays": [],
+        "marks": [],
+    }
+    if head:
+        fleet = Fleet(rules_of(settings), zone)
+        fleet.assess(fleet.unpack([vin], [Packed(head, history or b"")]), all_are_news=False)
+        vehicle = fleet.vehicles[0]
+        marks = np.frombuffer((history or b"") + head[STORED_BYTES:], MARK)
+        held["last_received"] = time_of(int(vehicle["received"]), zone)
+        if vehicle["suspect"]["start"] != NEVER:
+            held["last_drift"] = _mark(vehicle["suspect"], zone)
+        held["stays"] = stays_of(fleet, 0, zone)
+        held["marks"] = [_mark(mark, zone) for mark in marks]
+    return dict(msgspec.to_builtins(held))
+
+
+def _consent(marker: Marker, zone: ZoneInfo) -> dict[str, datetime | None]:
+    times_ms = {"withdrawn": marker.withdrawn_ms, "consented": marker.consented_ms}
+    return {
+        name: datetime.fromtimestamp(time_ms / 1000, zone) if time_ms else None
+        for name, time_ms in times_ms.items()
+    }
+
+
+def _mark(mark: Record, zone: ZoneInfo) -> dict[str, Any]:
+    start, end, latitude, longitude, odometer_hm, flags = mark.tolist()
+    return {
+        "start": time_of(start, zone),
+        "end": time_of(end, zone),
+        "latitude": latitude / MICRO,
+        "longitude": longitude / MICRO,
+        "odometer_km": None if odometer_hm == NO_ODOMETER else odometer_hm / 10,
+        "flags": [name for flag, name in _FLAG_NAMES.items() if flags & flag],
+    }
