@@ -1,0 +1,1 @@
+"""Where state is kept: one interface, with Redis and SQLite behind it."""

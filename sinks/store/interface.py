@@ -1,0 +1,218 @@
+"""The store as its users see it. Calls block, and may come from any thread.
+
+Anyone may read a partition. Only the holder of its latest lease may write it.
+"""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, Self
+
+import msgspec
+
+from processors.errors import UserError
+from processors.job import Table
+from processors.partitions import Partition, key_hash
+
+FORMAT_VERSION = 1
+DEFAULT_PARTITION_COUNT = 12
+# How long an owner counts as alive after it last renewed its lease.
+LEASE_MS = 15_000
+# A reader further behind than this many changing checkpoints is told to scan again.
+CHANGE_LOG_LENGTH = 128
+
+Writes = Mapping[Table, Mapping[bytes, bytes | None]]
+
+
+class StoreUnavailable(UserError):
+    """The store is down or full. A write that raised this took effect wholly or not at all."""
+
+
+class Owned(UserError):
+    """The partition has a live owner that this claim may not displace."""
+
+
+class Fenced(UserError):
+    """The partition is no longer as this lease left it, so nothing was written."""
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """What a partition's last checkpoint recorded about itself."""
+
+    serial: int = 0
+    checkpoint_ms: int | None = None
+    census: dict[str, int] = {}
+    offset_next: int | None = None
+    """None until a worker has streamed the partition."""
+    topic_id: str | None = None
+    """Kafka's id of the topic that the offset belongs to."""
+
+
+class Owner(msgspec.Struct, frozen=True):
+    description: str
+    generation: int | None = None
+    """A worker's consumer group generation. None for a direct writer."""
+
+    def may_displace(self, holder: "Owner") -> bool:
+        """Only a worker displaces, and only a worker that Kafka chose no later than itself."""
+        if self.generation is None or holder.generation is None:
+            return False
+        return self.generation >= holder.generation
+
+
+class Changed(NamedTuple):
+    cursor: str
+    names: set[bytes] | None
+    """Written or deleted since the given cursor. None if that is not known: scan the table."""
+
+
+class Snapshot(Protocol):
+    """A partition as one checkpoint left it."""
+
+    progress: Progress
+    outbox: list[bytes]
+
+    def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]: ...
+
+
+class Lease(ABC):
+    """The right to write one partition. Running out does not end it; another claim does.
+
+    Every method but `release` raises Fenced once it has ended, or if the store has gone back to
+    an older copy.
+    """
+
+    def __init__(self, owner: Owner) -> None:
+        self.owner = owner
+        # Random, because a counter would repeat after a failover that loses writes.
+        self.token = secrets.token_hex(16)
+        self.progress = Progress()
+
+    def checkpoint(self, writes: Writes, outbox: Sequence[bytes], progress: Progress) -> None:
+        """Stores all three or none. The serial is counted here; None deletes a record."""
+        progress = msgspec.structs.replace(progress, serial=self.progress.serial + 1)
+        self._write(writes, outbox, progress)
+        self.progress = progress
+
+    @abstractmethod
+    def _write(self, writes: Writes, outbox: Sequence[bytes], progress: Progress) -> None: ...
+
+    @abstractmethod
+    def outbox(self) -> list[bytes]:
+        """The entries not yet trimmed, oldest first."""
+
+    @abstractmethod
+    def trim(self, count: int) -> None:
+        """Drops the oldest entries of the outbox. Works when the store is full."""
+
+    @abstractmethod
+    def renew(self) -> None: ...
+
+    @abstractmethod
+    def release(self) -> None:
+        """Lets anyone claim the partition at once."""
+
+
+@dataclass
+class StoredPartition(ABC):
+    job_name: str
+    partition: Partition
+
+    @abstractmethod
+    def get(self, table: Table, names: Sequence[bytes]) -> list[bytes | None]: ...
+
+    @abstractmethod
+    def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]:
+        """Each record once. One written during the scan may be seen old, new or not at all."""
+
+    @abstractmethod
+    def progress(self) -> Progress: ...
+
+    @abstractmethod
+    def owner(self) -> Owner | None:
+        """The live owner."""
+
+    @abstractmethod
+    def changes(self, table: Table, cursor: str | None) -> Changed:
+        """For a watched table. Call this first and read the records after, to miss nothing."""
+
+    @abstractmethod
+    def snapshot(self, tables: Sequence[Table]) -> AbstractContextManager[Snapshot]:
+        """The owner carries on meanwhile."""
+
+    @abstractmethod
+    def claim(self, owner: Owner) -> Lease:
+        """Fences every earlier lease. Raises Owned. Works when the store is full."""
+
+    def check_claim(self, owner: Owner, holder: Owner | None) -> None:
+        if holder and not owner.may_displace(holder):
+            advice = "try again when it has finished"
+            if holder.generation is not None:
+                advice = "stop the workers, or go through Kafka (`stayscan send`, --kafka)"
+            raise Owned(f"{self} is being written by {holder.description}: {advice}.")
+
+    def fenced(self) -> Fenced:
+        return Fenced(f"{self} was taken over by another writer, or restored from an older copy.")
+
+    def __str__(self) -> str:
+        return f"Partition {self.partition.number} of the {self.job_name} state"
+
+
+class Store(ABC):
+    label: str
+    """The location, with no password."""
+
+    @abstractmethod
+    def _setting(self, name: str, initial: int | None = None) -> int | None:
+        """Returns a recorded number, recording `initial` first if there is none."""
+
+    @abstractmethod
+    def _partition(self, job_name: str, partition: Partition) -> StoredPartition: ...
+
+    @abstractmethod
+    def ping(self) -> None:
+        """Raises StoreUnavailable."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def check_format(self) -> None:
+        version = self._setting("format") or FORMAT_VERSION
+        if version > FORMAT_VERSION:
+            raise UserError(
+                f"The store {self.label} has format {version} and this stayscan reads up to "
+                f"{FORMAT_VERSION}: upgrade stayscan."
+            )
+
+    def partition_count(self) -> int:
+        return self._setting("partitions") or DEFAULT_PARTITION_COUNT
+
+    def record_partition_count(self, count: int) -> None:
+        """The first count stays, since another would send keys to other partitions."""
+        recorded = self._setting("partitions") or self._setting("partitions", count)
+        if recorded != count:
+            raise UserError(
+                f"The store {self.label} is split into {recorded} partitions, not {count}: "
+                f"give the input topics {recorded}, or repartition the store."
+            )
+        if not self._setting("format"):
+            self._setting("format", FORMAT_VERSION)
+
+    def partition(self, job_name: str, number: int) -> StoredPartition:
+        return self.partitions(job_name)[number]
+
+    def partitions(self, job_name: str) -> list[StoredPartition]:
+        count = self.partition_count()
+        return [self._partition(job_name, Partition(number, count)) for number in range(count)]
+
+    def partition_of(self, job_name: str, key: bytes) -> StoredPartition:
+        count = self.partition_count()
+        return self._partition(job_name, Partition(key_hash(key) % count, count))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,301 @@
+"""The store in Redis.
+
+PREFIX:store holds the format and the partition count. A partition's keys share a hash tag, and so
+a cluster node. They start with PREFIX:{JOB:NUMBER}: and end in
+
+    state          hash: the owner's token, the serial and the progress
+    owner          who holds the lease, until it runs out
+    outbox         list
+    table:NAME     hash: the records
+    changes:NAME   stream: the names that each checkpoint wrote to a watched table
+    snapshot       hash: while a snapshot is open, its token and the records overwritten since
+"""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, cast
+
+import msgspec
+from redis.exceptions import WatchError
+
+from processors.errors import UserError
+from processors.job import Table
+from processors.partitions import Partition
+from sinks.store import encoding
+from sinks.store.interface import (
+    CHANGE_LOG_LENGTH,
+    LEASE_MS,
+    Changed,
+    Lease,
+    Owner,
+    Progress,
+    Snapshot,
+    Store,
+    StoredPartition,
+    StoreUnavailable,
+    Writes,
+)
+from sinks.store.redis_connection import RedisConnection
+
+# Other clients wait while Redis serves one page.
+PAGE_RECORDS = 2_000
+# A snapshot whose reader has died stops costing memory after this long.
+SNAPSHOT_IDLE_MS = 60_000
+
+# These run on a full Redis too, or its outbox could never drain. KEYS: state, owner, outbox.
+CLAIM = """#!lua flags=allow-oom
+if (redis.call('GET', KEYS[2]) or '') ~= ARGV[1] then return false end
+redis.call('HSET', KEYS[1], 'token', ARGV[2])
+redis.call('SET', KEYS[2], ARGV[3], 'PX', ARGV[4])
+return redis.call('HGET', KEYS[1], 'progress') or ''
+"""
+AS_OWNER = """#!lua flags=allow-oom
+local state = redis.call('HMGET', KEYS[1], 'token', 'serial')
+if state[1] ~= ARGV[1] or (state[2] or '0') ~= ARGV[2] then return false end
+"""
+READ_OUTBOX = AS_OWNER + "return redis.call('LRANGE', KEYS[3], 0, -1)"
+TRIM = AS_OWNER + "return redis.call('LTRIM', KEYS[3], ARGV[3], -1)"
+RENEW = AS_OWNER + "return redis.call('SET', KEYS[2], ARGV[3], 'PX', ARGV[4])"
+RELEASE = """#!lua flags=allow-oom
+if redis.call('HGET', KEYS[1], 'token') == ARGV[1] then
+    redis.call('HDEL', KEYS[1], 'token')
+    redis.call('DEL', KEYS[2])
+end
+"""
+# KEYS: state, owner, outbox, snapshot.
+OPEN_SNAPSHOT = """#!lua flags=allow-oom
+redis.call('UNLINK', KEYS[4])
+redis.call('HSET', KEYS[4], 'token', ARGV[1])
+redis.call('PEXPIRE', KEYS[4], ARGV[2])
+return {redis.call('HGET', KEYS[1], 'progress') or '', redis.call('LRANGE', KEYS[3], 0, -1)}
+"""
+# In a snapshot's hash, a record's old value follows one of these.
+ABSENT, PRESENT = b"-", b"+"
+
+
+class RedisStore(Store):
+    def __init__(self, url: str, prefix: str) -> None:
+        self.connection = RedisConnection(url)
+        self.client = self.connection.client
+        self.errors = self.connection.errors
+        self.label = self.connection.label
+        self.prefix = prefix
+
+    def _setting(self, name: str, initial: int | None = None) -> int | None:
+        with self.errors():
+            if initial is not None:
+                self.client.hsetnx(f"{self.prefix}:store", name, initial)
+            value = self.client.hget(f"{self.prefix}:store", name)
+        return None if value is None else int(value)
+
+    def _partition(self, job_name: str, partition: Partition) -> StoredPartition:
+        return RedisPartition(job_name, partition, self)
+
+    def ping(self) -> None:
+        self._setting("format")
+
+    def close(self) -> None:
+        self.client.close()
+
+
+@dataclass
+class RedisPartition(StoredPartition):
+    store: RedisStore
+
+    def key(self, *ending: str) -> str:
+        tag = f"{{{self.job_name}:{self.partition.number}}}"
+        return ":".join((self.store.prefix, tag, *ending))
+
+    def call(self, command: str, *arguments: object, **options: object) -> Any:
+        with self.store.errors():
+            return getattr(self.store.client, command)(*arguments, **options)
+
+    def run(self, script: str, *arguments: object) -> Any:
+        keys = map(self.key, ("state", "owner", "outbox", "snapshot"))
+        return self.call("eval", script, 4, *keys, *arguments)
+
+    def pages(self, key: str, match: bytes | None = None) -> Iterator[dict[bytes, bytes]]:
+        cursor = 0
+        while True:
+            cursor, page = self.call("hscan", key, cursor, match=match, count=PAGE_RECORDS)
+            yield page
+            if not cursor:
+                return
+
+    def get(self, table: Table, names: Sequence[bytes]) -> list[bytes | None]:
+        values: list[bytes | None] = []
+        for start in range(0, len(names), PAGE_RECORDS):
+            page = list(names[start : start + PAGE_RECORDS])
+            values += self.call("hmget", self.key("table", table.name), page)
+        return values
+
+    def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]:
+        return _once_each(self.pages(self.key("table", table.name)))
+
+    def progress(self) -> Progress:
+        return encoding.decode_progress(self.call("hget", self.key("state"), "progress"))
+
+    def owner(self) -> Owner | None:
+        return encoding.decode_owner(self.call("get", self.key("owner")))
+
+    def changes(self, table: Table, cursor: str | None) -> Changed:
+        key = self.key("changes", table.name)
+        entries = []
+        if cursor not in (None, encoding.NO_CHANGES):
+            entries = self.call("xrange", key, cursor)
+        entries = entries or self.call("xrevrange", key, count=1)
+        log = [(name.decode(), fields[b"names"]) for name, fields in entries]
+        return encoding.changes_after(cursor, log[-1][0] if log else encoding.NO_CHANGES, log)
+
+    @contextmanager
+    def snapshot(self, tables: Sequence[Table]) -> Iterator[Snapshot]:
+        snapshot = RedisSnapshot(self)
+        try:
+            yield snapshot
+        finally:
+            snapshot.close()
+
+    def claim(self, owner: Owner) -> Lease:
+        self.store.record_partition_count(self.partition.of)
+        lease = RedisLease(owner, self)
+        progress = None
+        while progress is None:  # Until the holder is the same when judged and when replaced.
+            holder = self.call("get", self.key("owner"))
+            self.check_claim(owner, encoding.decode_owner(holder))
+            mine = msgspec.json.encode(owner)
+            progress = self.run(CLAIM, holder or "", lease.token, mine, LEASE_MS)
+        lease.progress = encoding.decode_progress(progress)
+        return lease
+
+
+class RedisLease(Lease):
+    def __init__(self, owner: Owner, stored: RedisPartition) -> None:
+        super().__init__(owner)
+        self.stored = stored
+
+    def _write(self, writes: Writes, outbox: Sequence[bytes], progress: Progress) -> None:
+        """A transaction, since a script would copy each record into Lua and out again.
+
+        A full Redis refuses the whole of it.
+        """
+        key = self.stored.key
+        with self.stored.store.errors():
+            # A claim or a snapshot that comes between the check and the write makes a second try.
+            for _ in range(5):
+                with self.stored.store.client.pipeline(transaction=True) as pipeline:
+                    pipeline.watch(key("state"), key("snapshot"))
+                    token, serial = pipeline.hmget(key("state"), "token", "serial")
+                    if (token, int(serial or 0)) != (self.token.encode(), self.progress.serial):
+                        raise self.stored.fenced()
+                    old = self._old_values(writes) if pipeline.exists(key("snapshot")) else {}
+                    pipeline.multi()
+                    for name, value in old.items():
+                        pipeline.hsetnx(key("snapshot"), name, value)
+                    if old:
+                        pipeline.pexpire(key("snapshot"), SNAPSHOT_IDLE_MS, nx=True)
+                    for table, records in writes.items():
+                        self._queue_records(pipeline, table, records)
+                    if outbox:
+                        pipeline.rpush(key("outbox"), *outbox)
+                    state = {"serial": progress.serial, "progress": msgspec.json.encode(progress)}
+                    pipeline.hset(key("state"), mapping=state)
+                    try:
+                        pipeline.execute()
+                        return
+                    except WatchError:
+                        continue
+        raise StoreUnavailable(f"Redis at {self.stored.store.label} keeps dropping a checkpoint.")
+
+    def _queue_records(
+        self, pipeline: Any, table: Table, records: Mapping[bytes, bytes | None]
+    ) -> None:
+        key = self.stored.key
+        if table.watched and records:
+            entry = {"names": encoding.encode_names(records)}
+            pipeline.xadd(
+                key("changes", table.name), entry, maxlen=CHANGE_LOG_LENGTH, approximate=False
+            )
+        if not all(records.values()):
+            if deleted := [name for name, value in records.items() if value is None]:
+                pipeline.hdel(key("table", table.name), *deleted)
+            records = {name: value for name, value in records.items() if value is not None}
+        if records:
+            pairs = chain.from_iterable(records.items())
+            pipeline.execute_command("HSET", key("table", table.name), *pairs)
+
+    def _old_values(self, writes: Writes) -> dict[bytes, bytes]:
+        return {
+            _snapshot_field(table, name): ABSENT if value is None else PRESENT + value
+            for table, records in writes.items()
+            for name, value in zip(records, self.stored.get(table, list(records)), strict=True)
+        }
+
+    def _as_owner(self, script: str, *arguments: object) -> object:
+        reply = self.stored.run(script, self.token, self.progress.serial, *arguments)
+        if reply is None:
+            raise self.stored.fenced()
+        return reply
+
+    def outbox(self) -> list[bytes]:
+        return cast(list[bytes], self._as_owner(READ_OUTBOX))
+
+    def trim(self, count: int) -> None:
+        self._as_owner(TRIM, count)
+
+    def renew(self) -> None:
+        self._as_owner(RENEW, msgspec.json.encode(self.owner), LEASE_MS)
+
+    def release(self) -> None:
+        self.stored.run(RELEASE, self.token)
+
+
+class RedisSnapshot:
+    """While this is open, checkpoints set aside what they overwrite. Nothing else is copied."""
+
+    def __init__(self, stored: RedisPartition) -> None:
+        self._stored = stored
+        self._key = stored.key("snapshot")
+        self._token = secrets.token_hex(16).encode()
+        progress, self.outbox = stored.run(OPEN_SNAPSHOT, self._token, SNAPSHOT_IDLE_MS)
+        self.progress = encoding.decode_progress(progress)
+
+    def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]:
+        return _once_each(self._pages(table))
+
+    def _pages(self, table: Table) -> Iterator[dict[bytes, bytes]]:
+        for page in self._stored.pages(self._stored.key("table", table.name)):
+            # Asked after the page was read: a record not set aside by now had not changed then.
+            set_aside = self._set_aside([_snapshot_field(table, name) for name in page])
+            yield {name: page[name] for name, old in zip(page, set_aside, strict=True) if not old}
+        start = _snapshot_field(table, b"")
+        for page in self._stored.pages(self._key, match=start + b"*"):
+            self._set_aside([])
+            yield {
+                field.removeprefix(start): old[1:] for field, old in page.items() if old != ABSENT
+            }
+
+    def _set_aside(self, fields: list[bytes]) -> list[bytes | None]:
+        token, *values = self._stored.call("hmget", self._key, ["token", *fields])
+        if token != self._token:
+            raise UserError(f"{self._stored} could not be read whole: is another backup running?")
+        self._stored.call("pexpire", self._key, SNAPSHOT_IDLE_MS)
+        return values
+
+    def close(self) -> None:
+        if self._stored.call("hget", self._key, "token") == self._token:
+            self._stored.call("unlink", self._key)
+
+
+def _snapshot_field(table: Table, name: bytes) -> bytes:
+    return b"%b:%b" % (table.name.encode(), name)
+
+
+def _once_each(pages: Iterator[dict[bytes, bytes]]) -> Iterator[tuple[bytes, bytes]]:
+    """HSCAN repeats records when a hash is resized under it."""
+    seen: set[bytes] = set()
+    for page in pages:
+        yield from [record for record in page.items() if record[0] not in seen]
+        seen.update(page)
