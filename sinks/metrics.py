@@ -1,0 +1,87 @@
+"""Every metric, declared once. No label ever holds a VIN, a terminal or a place."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+from prometheus_client.metrics import MetricWrapperBase
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+WORKER, GATEWAY = CollectorRegistry(), CollectorRegistry()
+ProcessCollector(registry=WORKER)
+ProcessCollector(registry=GATEWAY)
+
+
+class Description(NamedTuple):
+    name: str
+    kind: str
+    labels: tuple[str, ...]
+    meaning: str
+
+
+def describe(registry: CollectorRegistry) -> Iterator[Description]:
+    """Our own metrics in a registry, for the manual."""
+    for metric in registry._collector_to_names:
+        if isinstance(metric, MetricWrapperBase):
+            name = metric._name + ("_total" if isinstance(metric, Counter) else "")
+            yield Description(name, str(metric._type), metric._labelnames, metric._documentation)
+
+
+def _counter(name: str, meaning: str, *labels: str, of: CollectorRegistry = WORKER) -> Counter:
+    return Counter(f"stayscan_{name}", meaning, labels, registry=of)
+
+
+def _gauge(name: str, meaning: str, *labels: str, of: CollectorRegistry = WORKER) -> Gauge:
+    return Gauge(f"stayscan_{name}", meaning, labels, registry=of)
+
+
+EVENTS = _counter("events_total", "Messages taken from an input topic.", "topic")
+DROPPED = _counter(
+    "events_dropped_total", "Events not used, rejected ones included.", "topic", "reason"
+)
+REJECTED = _counter(
+    "events_rejected_total", "Messages put on the rejected topic.", "topic", "reason"
+)
+FORWARDED = _counter(
+    "events_forwarded_total", "Messages sent on to the partition that owns their key.", "topic"
+)
+RESULTS = _counter("results_total", "Results that Kafka has acknowledged.", "topic")
+LAG = _gauge("lag_messages", "Messages not yet in a checkpoint.", "topic", "partition")
+EVENT_AGE = _gauge(
+    "newest_event_age_seconds", "Age of the newest event of the last batch.", "topic", "partition"
+)
+CHECKPOINT_TIME = Histogram(
+    "stayscan_checkpoint_duration_seconds",
+    "Time to compute and store one partition's checkpoint.",
+    ["topic"],
+    buckets=(0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10),
+    registry=WORKER,
+)
+OUTBOX = _gauge("outbox_messages", "Messages stored and not yet acknowledged by Kafka.", "topic")
+OUTBOX_AGE = _gauge("outbox_age_seconds", "How long the oldest of those has waited.", "topic")
+PARTITIONS = _gauge(
+    "partitions", "Partitions assigned to this worker: open, or waiting to be.", "topic", "state"
+)
+REBALANCES = _counter("rebalances_total", "Assignments received from the consumer group.")
+FENCED = _counter("fenced_total", "Writes refused because the partition had moved on.", "topic")
+LOSSES = _counter("losses_accepted_total", "Gaps in the input passed with --accept-loss.", "topic")
+STORE_UP = _gauge("store_up", "1 if the store answered the last ping.")
+STORE_ERRORS = _counter(
+    "store_errors_total", "Times that a partition found the store down or full."
+)
+STORE_PING = _gauge("store_ping_seconds", "How long the store took to answer the last ping.")
+KAFKA_UP = _gauge("kafka_up", "1 if Kafka answered the last check of the topics.")
+GEOCODER_CALLS = _counter("geocoder_calls_total", "Requests to the map service.", "outcome")
+RESIDENCES = _gauge("residences", "Vehicles in this worker's partitions.", "status")
+TERMINALS = _gauge("terminals", "Terminals in this worker's partitions.", "grade")
+
+# Where each job's census goes.
+CENSUS = {"vehicles": RESIDENCES, "quality": TERMINALS}
