@@ -16,6 +16,9 @@ from streams.tables.source import Source
 SEPARATORS = (",", "\t", ";", "|", "，")
 # A quote still open after this many lines was never meant to open a cell.
 CELL_LINES_MAX = 50
+# A shorter table may have been typed, with no separators before its empty last cells.
+FULL_ROWS_MIN = 20
+CUT_SHORT = "a last line that is cut short"
 TOO_MANY_CELLS = "more cells than the header has"
 
 
@@ -54,6 +57,10 @@ class Delimited(Sheet):
                 block, rest = rest + block, b""
                 if not block:
                     continue
+                if self._is_cut_short(block, header_row):
+                    lines_done += 1
+                    skipped.add(CUT_SHORT, 1, self.place, lines_done)
+                    continue
                 frame = self._well_formed(block, wanted)
                 if frame is None:
                     frame, used, rest = self._line_by_line(block, wanted, lines_done, is_last)
@@ -61,6 +68,15 @@ class Delimited(Sheet):
                     frame, used = numbered(frame, lines_done + 1), frame.height
                 lines_done += used
                 yield self._without_shifted(frame, str(width), skipped)
+
+    def _is_cut_short(self, block: bytes, header_row: int) -> bool:
+        """A download or a log that broke off may end within a number, which would still be read."""
+        if block.find(b"\n") < len(block) - 1 or not block.strip():
+            return False
+        width = len(self.preview[header_row])
+        rows = self.preview[header_row:][:FULL_ROWS_MIN]
+        are_full = sum(len(row) == width for row in rows) == FULL_ROWS_MIN
+        return are_full and block.count(self.separator.encode()) < width - 1 and b'"' not in block
 
     def _well_formed(self, block: bytes, wanted: list[int]) -> pl.DataFrame | None:
         separator = self.separator.encode()

@@ -13,7 +13,10 @@ LINE_BYTES_MAX = 4 << 20
 
 
 def utf8_lines(blocks: Iterable[bytes], path: Path) -> Iterator[bytes]:
-    """Every line ends with one line feed, whatever ended it in the file."""
+    """Every line ends with one line feed, whatever ended it in the file.
+
+    A last line that nothing ended comes as a block of its own.
+    """
     line_ends = IncrementalNewlineDecoder(None, translate=True)
     rest = b""
     for text in decoded(blocks, path):

@@ -17,10 +17,11 @@ from streams.tables.texts import (
     is_rounded,
     read_text,
     tidy,
+    went_through_floats,
     without_empty_words,
 )
 from streams.tables.times import TimeReader
-from streams.tables.units import factor_of, zone_of
+from streams.tables.units import are_units, factor_of, zone_of
 
 TOTALS_WORDS = [
     word + colon
@@ -41,7 +42,7 @@ TOTALS_WORDS = [
 
 
 def data_rows(header: Header, positions: list[int], skipped: Skipped) -> Iterator[pl.DataFrame]:
-    """The cells below a header, without repeats of the header and totals."""
+    """The cells below a header, without its units, its repeats and totals."""
     sheet = header.sheet
     if sheet.has_fixed_header:
         yield from sheet.frames(header.row, positions, skipped)
@@ -50,7 +51,10 @@ def data_rows(header: Header, positions: list[int], skipped: Skipped) -> Iterato
     titles = header.cells
     first_title = sheet.preview[header.row][0]
     marks = [*TOTALS_WORDS, titles[0], first_title, f"\ufeff{first_title}", f'\ufeff"{titles[0]}"']
-    for frame in sheet.frames(header.row, positions, skipped):
+    for index, frame in enumerate(sheet.frames(header.row, positions, skipped)):
+        if index == 0 and frame.height and are_units(frame.drop(LINE).row(0)):
+            count_rows(skipped, "a row of units", frame.head(1), sheet.place)
+            frame = frame.slice(1)
         is_marked = frame["0"].is_in(marks).fill_null(not titles[0])
         if is_marked.any():
             marked = frame.filter(is_marked)
@@ -105,7 +109,9 @@ class TypedRows:
         values = [self._values(column, cells).alias(column.name) for column in self._positions]
         frame = pl.DataFrame([*values, cells[LINE]])
         is_kept = pl.repeat(True, frame.height, eager=True)
-        if all(column.has_nulls() for column in values):
+        # An empty line or sheet row is no record, but an object that lacks our keys is one.
+        may_be_blank = not self._header.sheet.has_fixed_header
+        if may_be_blank and all(column.has_nulls() for column in values):
             is_kept = pl.select(
                 pl.any_horizontal(tidy(column).is_not_null() for column in cells.drop(LINE))
             ).to_series()
@@ -122,7 +128,9 @@ class TypedRows:
         try:
             match column.kind:
                 case "text":
-                    return read_text(parts[0])
+                    text = read_text(parts[0])
+                    is_lost = self._header.sheet.has_floats and went_through_floats(text)
+                    return text.clear(len(text)) if is_lost else text
                 case "number":
                     numbers = self._numbers.read(parts[0], column.words)
                     factor = factor_of(title)
@@ -157,7 +165,7 @@ class TypedRows:
         if len(unreadable):
             self._refuse_other_header(cells[unreadable], text.drop_nulls())
             reason = f"unreadable {column.name}"
-            if column.kind == "text" and is_rounded(text).any():
+            if column.kind == "text" and (is_rounded(text).any() or went_through_floats(text)):
                 reason = f"{column.name} rounded by a spreadsheet, like 6.90103E+12"
             elif text.str.contains(UNDECODABLE, literal=True).any():
                 reason = f"{column.name} not in the encoding of the rest of the file"

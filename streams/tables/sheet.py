@@ -25,6 +25,8 @@ class Sheet(ABC):
     has_fixed_header: bool = False
     """The format names its columns, and they are the first row of the preview."""
     separator: str = ""
+    has_floats: bool = False
+    """A cell that reads as digits may have been stored as a float."""
 
     @abstractmethod
     def frames(

@@ -23,12 +23,15 @@ _INVISIBLE = r"[\x00\x1a\u200b\ufeff]"
 _WRAPPED = r"""^="(.*)"$|^"([^"]*)"$|^'([^']*)'$|^['`]([0-9A-Za-z_.:/ -]+)$"""
 _ALPHANUMERIC = list(string.ascii_letters + string.digits)
 _FULL_WIDTH = [chr(ord(character) + 0xFEE0) for character in _ALPHANUMERIC]
-# What Excel makes of a long id when it saves a CSV file: the last digits are gone.
-_ROUNDED = r"^\d(?:[.,]\d+)?E\+\d\d$"
+# What Excel makes of a long id when it saves a CSV file. Often the last digits are gone.
+_SCIENTIFIC = r"^\d(?:[.,](?<decimals>\d+))?[eE]\+(?<exponent>\d\d)$"
+_EXACT_DIGITS = 6
+_FLOAT_DIGITS = 18
+_FLOAT_IDS_MIN = 5
 # One pass that tells whether any step of `tidy` or `read_text` has work to do.
 _UNTIDY = (
     r"""^(?:[\s="'`]|$)|\s$|[\x00\x1a\u200b\ufeff\ufffd\u0300-\u036f\u1100-\u11ff\u3099\u309a０-ｚ]"""
-    r"|\.0$|E\+\d\d$"
+    r"|\.0$|[eE]\+\d\d$"
 )
 
 
@@ -61,12 +64,40 @@ def read_text(cells: pl.Series) -> pl.Series:
     cells = as_text(cells)
     if cells.str.contains(_UNTIDY).any():
         cells = _tidied(cells).str.replace(r"^(\d+)\.0$", "${1}")
-        cells = emptied(cells, is_rounded(cells) | cells.str.contains(UNDECODABLE, literal=True))
+        cells = emptied(_written_out(cells), cells.str.contains(UNDECODABLE, literal=True))
     return without_empty_words(cells)
 
 
+def went_through_floats(cells: pl.Series) -> bool:
+    """Whether these are long ids from number cells, whose last digits are binary noise.
+
+    A float holds a true id of 18 digits exactly once in 16 times at most, so it cannot hold many.
+    """
+    first = cells.drop_nulls().head(1).to_list()
+    if not (first and first[0].isdecimal() and len(first[0]) >= _FLOAT_DIGITS):
+        return False
+    ids = cells.cast(pl.Int128, strict=False)
+    is_exact = ids.cast(pl.Float64).cast(pl.Int128, strict=False) == ids
+    is_long = ids >= 10 ** (_FLOAT_DIGITS - 1)
+    are_floats = ids.null_count() == cells.null_count() and (is_exact & is_long).all()
+    return are_floats and ids.filter(ids % 100 != 0).n_unique() >= _FLOAT_IDS_MIN
+
+
 def is_rounded(cells: pl.Series) -> pl.Series:
-    return cells.str.contains(_ROUNDED)
+    parts = cells.str.extract_groups(_SCIENTIFIC).struct
+    exponents = parts["exponent"].cast(pl.UInt32, strict=False)
+    decimal_counts = parts["decimals"].str.len_bytes().fill_null(0)
+    return ((exponents >= _EXACT_DIGITS) & (decimal_counts < exponents)).fill_null(False)
+
+
+def _written_out(cells: pl.Series) -> pl.Series:
+    """6901028001465 for 6.901028001465E+12, and null where digits are missing."""
+    is_scientific = cells.str.contains(_SCIENTIFIC).fill_null(False)
+    if not is_scientific.any():
+        return cells
+    numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    is_lost = is_rounded(cells) | (numbers >= 2.0**53)
+    return emptied(as_text(numbers), is_lost).zip_with(is_scientific, cells)
 
 
 def _tidied(cells: pl.Series) -> pl.Series:

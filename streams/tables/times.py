@@ -218,7 +218,8 @@ def _from_numbers(cells: pl.Series) -> pl.DataFrame:
     if numbers.null_count() == len(numbers):
         nothing = pl.Series(dtype=pl.Int64).clear(len(numbers))
         return pl.DataFrame({"wall": nothing, "offset": nothing.clone()})
-    if cells.dtype == pl.String and (rounded := is_rounded(cells)).any():
+    has_exponents = cells.dtype == pl.String and cells.str.contains("+", literal=True).any()
+    if has_exponents and (rounded := is_rounded(cells)).any():
         return _from_numbers(emptied(cells, rounded))
     number = pl.col("number")
     low, high = numbers.to_frame().select(low=number.min(), high=number.max()).row(0)

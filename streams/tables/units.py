@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 # To kilometres an hour, yuan and single things. 分 is a minute as well as a hundredth of a yuan.
@@ -14,6 +15,15 @@ _FACTORS = {
     r"[(\[]0\.1 ?km(?:/h)?[)\]]": 0.1,
 }
 _ZONE = re.compile(r"(?<![a-z])(?:utc|gmt) ?(?:([+-])0?(1[0-2]|\d)(?::?00)?)?(?:时间)?(?:[)\]]|$)")
+_UNIT = re.compile(r"[(\[]\D*[)\]]|[-%°$¥€元度个件次人]|km(?:/h)?|kg|公里|yuan|rmb|cny|usd|eur|pcs")
+
+
+def are_units(row: Sequence[str | None]) -> bool:
+    """Whether this is the row of units that some exports put below the header."""
+    filled = [cell for cell in (_folded(cell or "").strip() for cell in row) if cell]
+    # Columns of names have no unit, so a full row of dashes is data.
+    is_dashes = filled.count("-") == len(row)
+    return bool(filled) and not is_dashes and all(map(_UNIT.fullmatch, filled))
 
 
 def factor_of(header: str) -> float:

@@ -54,7 +54,7 @@ def workbook_sheets(source: Source) -> list[Sheet]:
 
 class Worksheet(Sheet):
     def __init__(self, place: str, cells: pl.DataFrame) -> None:
-        super().__init__(place, as_preview(cells))
+        super().__init__(place, as_preview(cells), has_floats=True)
         self._cells = cells
 
     def frames(

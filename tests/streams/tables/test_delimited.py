@@ -127,3 +127,19 @@ def test_id_in_another_encoding_than_the_rest_is_not_garbled(tmp_path, monkeypat
     frame, skipped = read(saved(tmp_path, content))
     assert frame["shop"].to_list() == ["芙蓉王店"] * 100
     assert skipped.counts == {"shop not in the encoding of the rest of the file": 1}
+
+
+def test_id_with_an_exponent_is_restored_only_if_it_has_all_its_digits(tmp_path):
+    path = saved(tmp_path, "id\n6.901028001465E+12\n1e+05\n1.23E+08\n1E5\n30171264.0\n")
+    frame, _ = read(path, [Column("id")])
+    assert frame["id"].to_list() == ["6901028001465", "100000", None, "1E5", "30171264"]
+
+
+def test_row_of_units_is_no_data(tmp_path):
+    frame, skipped = read(saved(tmp_path, HEADER + ",(yyyy-mm-dd),元\n" + FIRST + SECOND))
+    assert (frame.drop("line").rows(), skipped.counts) == (CLEAN_ROWS, {"a row of units": 1})
+
+
+def test_file_that_breaks_off_loses_only_its_last_row(tmp_path):
+    frame, skipped = read(saved(tmp_path, HEADER + FIRST * 30 + "007,2024-01-3"))
+    assert (frame.height, skipped.counts) == (30, {"a last line that is cut short": 1})

@@ -96,6 +96,21 @@ def test_sheet_with_fewer_columns_is_left_out_with_a_note(tmp_path):
     assert skipped.notes == {"a sheet with other columns, not read": 1}
 
 
+def test_long_ids_in_number_cells_are_not_trusted(tmp_path):
+    ids = [201701030002100527591 + 10**8 * step for step in range(9)]
+    as_text, as_numbers = (
+        [GRID[0], *([kind(each), GRID[1][1]] for each in ids)] for kind in (str, float)
+    )
+    assert [row[0] for row in rows(saved(tmp_path, workbook(sales=as_text)))] == list(map(str, ids))
+    with pytest.raises(UserError, match="shop rounded by a spreadsheet"):
+        read(saved(tmp_path, workbook(sales=as_numbers)))
+
+
+def test_object_with_none_of_the_keys_is_counted(tmp_path):
+    _, skipped = read(saved(tmp_path, JSON_LINES + '{"other": 1}\n'))
+    assert skipped.counts == {"no shop": 1}
+
+
 def test_parquet_times_keep_their_zone_and_ids_their_digits(tmp_path):
     instant = datetime(2024, 1, 31, 1, 15, tzinfo=UTC)
     frame = pl.DataFrame({"shop": [6901028001465.0], "time": [instant]})
