@@ -80,7 +80,7 @@ def went_through_floats(cells: pl.Series) -> bool:
     is_exact = ids.cast(pl.Float64).cast(pl.Int128, strict=False) == ids
     is_long = ids >= 10 ** (_FLOAT_DIGITS - 1)
     are_floats = ids.null_count() == cells.null_count() and (is_exact & is_long).all()
-    return are_floats and ids.filter(ids % 100 != 0).n_unique() >= _FLOAT_IDS_MIN
+    return are_floats and cells.filter(~cells.str.ends_with("00")).n_unique() >= _FLOAT_IDS_MIN
 
 
 def is_rounded(cells: pl.Series) -> pl.Series:
