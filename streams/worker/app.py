@@ -1,0 +1,67 @@
+"""The Faust app: one agent for each job."""
+
+from collections.abc import AsyncIterable
+from typing import Any
+
+import faust
+from faust.app.base import BootStrategy
+
+from streams.fetching import Fetcher
+from streams.worker.assignment import Assignment
+from streams.worker.transport import FAUST_LOG, BatchEvent, BatchTransport
+
+
+class BatchSchema(faust.Schema):
+    """Passes a batch through. Faust would acknowledge and drop what it fails to decode."""
+
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
+
+
+class ConsumerOnly(BootStrategy):
+    # Results go through the outbox, because Faust only logs a send that fails.
+    enable_kafka_producer = False
+
+
+class App(faust.App):
+    logger = FAUST_LOG
+    BootStrategy = ConsumerOnly
+
+    def _create_directories(self) -> None:
+        """There are no tables, and the working folder may be read-only."""
+
+    async def _producer_flush(self, logger: Any) -> None:
+        """There is no producer."""
+
+
+def build_app(assignment: Assignment, fetcher: Fetcher) -> App:
+    cluster = assignment.services.cluster
+    app = App(
+        cluster.group,
+        broker=[f"kafka://{address}" for address in cluster.addresses],
+        broker_commit_interval=1,
+        key_serializer="raw",
+        stream_buffer_maxsize=4,
+        stream_recovery_delay=0,
+        stream_wait_empty=False,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        # It would listen on every interface, with no password.
+        web_enabled=False,
+    )
+    transport = BatchTransport(app.conf.broker, app)
+    transport.assignment, transport.fetcher = assignment, fetcher
+    app.transport = transport
+
+    async def take_batches(events: AsyncIterable[BatchEvent]) -> None:
+        async for event in events:
+            try:
+                assignment.take(event.source, event.batch)
+            except Exception as error:
+                # Left to Faust, the agent would be restarted at the next event.
+                assignment.fail(error)
+            event.taken.set()
+
+    for topic, spec in assignment.specs.items():
+        app.agent(app.topic(topic, schema=BatchSchema()), name=spec.name)(take_batches)
+    return app

@@ -1,0 +1,125 @@
+"""The partitions that the group has given this worker."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection, Coroutine, Sequence
+from contextlib import suppress
+
+from processors.job import Job, JobSpec
+from sinks import metrics
+from streams.fetching import Fetched, Source
+from streams.record_batches import Batch
+from streams.worker.runner import Runner
+from streams.worker.services import Services
+
+log = logging.getLogger(__name__)
+
+# The whole group waits for this. What is not stored by then is read again by the next owner.
+SETTLE_TIMEOUT_S = 10
+
+
+class Assignment:
+    def __init__(self, services: Services, specs: Sequence[JobSpec]) -> None:
+        self.services = services
+        self.specs = {services.cluster.topic(spec.input_topic): spec for spec in specs}
+        self.runners: dict[Source, Runner] = {}
+        self.joined = False
+        self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+        """The first error that ends the worker."""
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._runner_tasks: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    def fail(self, error: BaseException) -> None:
+        if not self.failure.done():
+            self.failure.set_result(error)
+
+    def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        """Runs a task whose error ends the worker."""
+
+        def finish(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            self._runner_tasks.discard(task)
+            if not task.cancelled() and (error := task.exception()):
+                self.fail(error)
+
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(finish)
+        return task
+
+    async def pause(self) -> None:
+        self.joined = False
+        for runner in self.runners.values():
+            runner.pause()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SETTLE_TIMEOUT_S):
+                for runner in list(self.runners.values()):
+                    await runner.settled.wait()
+
+    def assign(self, sources: Collection[Source], generation: int) -> None:
+        if self._closed:
+            return
+        for source in self.runners.keys() - set(sources):
+            self.runners.pop(source).leave()
+        for source in sorted(sources):
+            if source in self.runners:
+                self.runners[source].resume(generation)
+            else:
+                runner = Runner(self.services, self.specs[source.topic], source, generation)
+                self.runners[source] = runner
+                self._runner_tasks.add(self.spawn(runner.run()))
+        self.joined = True
+        self.services.partitions_assigned = len(sources)
+        metrics.REBALANCES.inc()
+        log.info("Assigned %d partitions.", len(sources), extra={"generation": generation})
+
+    async def drain(self, timeout_s: float) -> bool:
+        """Stores, publishes and releases every partition. False if time ran out."""
+        self._closed, self.joined = True, False
+        for task in self._tasks - self._runner_tasks:
+            task.cancel()
+        for runner in self.runners.values():
+            runner.leave()
+        if self._runner_tasks:
+            await asyncio.wait(self._runner_tasks, timeout=timeout_s)
+        return all(task.done() for task in self._runner_tasks)
+
+    def offsets_wanted(self) -> dict[Source, int]:
+        """The control topics are read once for all jobs, from the one that is furthest back."""
+        offsets: dict[Source, int] = {}
+        for runner in self.runners.values():
+            if (offset := runner.offset_wanted()) is not None:
+                offsets[runner.source] = offset
+            if runner.session:
+                for source, offset in runner.session.control_offsets.items():
+                    offsets[source] = min(offset, offsets.get(source, offset))
+        return offsets
+
+    def offsets_stored(self) -> dict[Source, int]:
+        offsets = {source: runner.offset_stored for source, runner in self.runners.items()}
+        return {source: offset for source, offset in offsets.items() if offset is not None}
+
+    def accept(self, fetched: Fetched) -> Batch | None:
+        """Returns a batch for an agent. Control messages are applied here."""
+        if runner := self.runners.get(fetched.source):
+            return runner.accept(fetched)
+        if fetched.source.topic not in self.specs and (fetched.data or fetched.offset_end is None):
+            batch = fetched.read()
+            for runner in self.runners.values():
+                runner.follow_control(fetched, batch)
+        return None
+
+    def take(self, source: Source, batch: Batch) -> None:
+        if runner := self.runners.get(source):
+            runner.take(batch)
+
+    def jobs(self, name: str) -> list[Job]:
+        """The jobs of this name that are open now."""
+        sessions = [runner.session for runner in self.runners.values() if runner.spec.name == name]
+        return [session.owned.job for session in sessions if session and session.ready]
+
+
+LiveJobs = Callable[[str], list[Job]]
+SideTask = Callable[[LiveJobs], Coroutine[None, None, None]]
+"""Runs beside the agents, on their thread. After each await, a job it held may have been closed."""

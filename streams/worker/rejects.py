@@ -1,0 +1,60 @@
+"""What becomes of the messages that a job does not take."""
+
+from collections.abc import Iterator
+
+from processors.job import Intake
+from processors.partitions import Partition
+from sinks.messages import Message
+from streams.fetching import Source
+from streams.record_batches import Batch, Record
+
+REJECTED_TOPIC = "rejected"
+# A message that Kafka refuses for its size would block the outbox for ever.
+MESSAGE_BYTES_MAX = 512 << 10
+KEY_BYTES_KEPT = 1 << 10
+
+# The headers that a rejected message gains. Their values are text.
+REASON, TOPIC, PARTITION = "stayscan.reason", "stayscan.topic", "stayscan.partition"
+OFFSET, TIMESTAMP = "stayscan.offset", "stayscan.timestamp"
+CUT_FROM = "stayscan.cut_from"
+"""Only on one over the limit, which loses its headers and its value's end: its size before."""
+
+
+def turn_away(
+    batch: Batch, intake: Intake, source: Source, topic: str, partition: Partition
+) -> Iterator[tuple[Message, str | None]]:
+    """Each message to publish, with the reason if it is a rejection. `topic` has no prefix."""
+    records = batch.records([index for index, _ in intake.rejected])
+    for record, (_, reason) in zip(records, intake.rejected, strict=True):
+        yield _rejection(record, reason, source), reason
+    records = batch.records([index for index, _ in intake.misplaced])
+    for record, (_, key) in zip(records, intake.misplaced, strict=True):
+        # Sent on, one with a key of this very partition would come back for ever.
+        if partition.owns(key) or _size(record) > MESSAGE_BYTES_MAX:
+            yield _rejection(record, "cannot_be_forwarded", source), "cannot_be_forwarded"
+        else:
+            yield Message(topic, key, record.value, record.headers), None
+    if batch.unreadable:
+        yield _rejection(batch.unreadable, "cannot_be_expanded", source), "cannot_be_expanded"
+
+
+def _rejection(record: Record, reason: str, source: Source) -> Message:
+    key, value, headers = record.key, record.value, list(record.headers)
+    if (size := _size(record)) > MESSAGE_BYTES_MAX:
+        key, value = key and key[:KEY_BYTES_KEPT], value and value[:MESSAGE_BYTES_MAX]
+        headers = [(CUT_FROM, b"%d" % size)]
+    headers += [
+        (REASON, reason.encode()),
+        (TOPIC, source.topic.encode()),
+        (PARTITION, b"%d" % source.number),
+        (OFFSET, b"%d" % record.offset),
+        (TIMESTAMP, b"%d" % record.timestamp_ms),
+    ]
+    return Message(REJECTED_TOPIC, key, value, headers)
+
+
+def _size(record: Record) -> int:
+    size = len(record.key or b"") + len(record.value or b"")
+    for name, value in record.headers:
+        size += 8 + len(name.encode()) + len(value or b"")
+    return size

@@ -1,0 +1,143 @@
+"""A worker's life: check, warm up, join the group, drain."""
+
+import asyncio
+import ctypes
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn, cast
+
+from processors.errors import UserError
+from processors.job import JobSpec
+from processors.partitions import Partition, key_hash
+from processors.values import Values
+from sinks import metrics
+from sinks.clock import now_ms
+from sinks.cluster import Cluster
+from sinks.logs import log_as_json
+from sinks.probes import serve_probes
+from sinks.publisher import Publisher
+from sinks.store.empty import NO_RECORDS
+from sinks.store.interface import Store
+from sinks.topics import Admin
+from streams.address import Address
+from streams.fetching import RESPONSE_BYTES_MAX, Fetcher
+from streams.record_batches import read_batch
+from streams.worker.app import App, build_app
+from streams.worker.assignment import Assignment, SideTask
+from streams.worker.monitor import Monitor
+from streams.worker.rejects import REJECTED_TOPIC
+from streams.worker.services import Services
+from streams.worker.settings import WorkerSettings
+from streams.worker.transport import BatchConsumer
+
+log = logging.getLogger(__name__)
+
+LEAVE_TIMEOUT_S = 4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def run_worker(
+    specs: Sequence[JobSpec],
+    cluster: Cluster,
+    store: Store,
+    settings: WorkerSettings,
+    probes: Address | None = None,
+    side_tasks: Sequence[SideTask] = (),
+) -> NoReturn:
+    """Runs until SIGTERM, SIGINT or a failure, then ends the process.
+
+    What is wrong from the start is raised as a UserError instead.
+    """
+    monitor = Monitor()
+    with serve_probes(probes, metrics.WORKER, monitor.live, monitor.ready), Admin(cluster) as admin:
+        topics = admin.require(_topic_names(specs))
+        for spec in specs:
+            store.record_partition_count(topics[spec.input_topic].partition_count)
+        log_as_json()
+        log.info("Starting.", extra={"kafka": cluster.brokers, "store": store.label})
+        _warm_up(specs)
+        _tune_memory()
+
+        async def run() -> NoReturn:
+            async with (
+                Publisher(cluster) as publisher,
+                Fetcher(cluster, settings.fetch_bytes) as fetcher,
+            ):
+                assignment = Assignment(Services(settings, cluster, admin, publisher, store), specs)
+                monitor.watch(assignment, topics)
+                for side_task in side_tasks:
+                    assignment.spawn(side_task(assignment.jobs))
+                _exit(await _serve(build_app(assignment, fetcher), assignment))
+
+        asyncio.run(run())
+
+
+def _topic_names(specs: Sequence[JobSpec]) -> list[str]:
+    names = [name for s in specs for name in (s.input_topic, s.control_topic, *s.output_topics)]
+    return [*filter(None, names), REJECTED_TOPIC]
+
+
+async def _serve(app: App, assignment: Assignment) -> int:
+    """Returns the exit status."""
+    told_to_stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, told_to_stop.set)
+
+    async def run_faust() -> None:
+        await app.start()
+        await app.wait_until_stopped()
+        if not told_to_stop.is_set():
+            raise app._crash_reason or RuntimeError("Faust stopped by itself.")
+
+    faust_task = asyncio.create_task(run_faust())
+    waits: list[asyncio.Future[object]] = [faust_task, assignment.failure]
+    waits.append(asyncio.create_task(told_to_stop.wait()))
+    await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    if faust_task.done() and (error := faust_task.exception()):
+        assignment.fail(error)
+    told_to_stop.set()
+
+    log.info("Draining.")
+    if not await assignment.drain(assignment.services.settings.drain_timeout_s):
+        log.warning("Not everything was stored and published. The next owner will finish it.")
+    leaving = asyncio.create_task(cast(BatchConsumer, app.consumer).leave_group())
+    await asyncio.wait([leaving], timeout=LEAVE_TIMEOUT_S)
+    if not assignment.failure.done():
+        log.info("Stopped.")
+        return 0
+    error = assignment.failure.result()
+    if isinstance(error, UserError):
+        log.critical("%s", error)
+    else:
+        log.critical("Stopped by a bug. Nothing is lost.", exc_info=error)
+    return 1
+
+
+def _exit(status: int) -> NoReturn:
+    """Faust's shutdown, and any thread that waits for a server, can hang for ever."""
+    sys.stderr.flush()
+    os._exit(status)
+
+
+def _warm_up(specs: Sequence[JobSpec]) -> None:
+    """Compiling can outlast a rebalance, so it is done before the group waits for this worker."""
+    read_batch(b"", (), 0, None)
+    key_hash(b"key")
+    for spec in specs:
+        job = spec.open(Partition(0, 1), NO_RECORDS)
+        job.take(Values.of([b"garbage"]), now_ms())
+        job.checkpoint(now_ms(), False)
+
+
+def _tune_memory() -> None:
+    # What start-up has built lives for ever, and need not be searched for cycles.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    # glibc would hand each fetch's buffers back to the kernel, and fault them in again.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 2 * RESPONSE_BYTES_MAX)
+        mallopt(_M_TRIM_THRESHOLD, 8 * RESPONSE_BYTES_MAX)

@@ -1,0 +1,157 @@
+"""One partition from a claim until the first failure: what it has taken, and what is due."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from processors.errors import UserError
+from processors.job import Intake, JobSpec
+from sinks import metrics
+from sinks.clock import now_ms
+from sinks.messages import encode_entry
+from sinks.store.interface import Owner
+from streams.checkpoints import OwnedPartition, Position
+from streams.fetching import Fetched, Source
+from streams.record_batches import Batch
+from streams.worker.delivery import Delivery
+from streams.worker.positions import find_loss
+from streams.worker.rejects import turn_away
+from streams.worker.services import Services
+
+# Rejected and forwarded messages held for one checkpoint. Reading pauses at this much.
+ENTRY_BYTES_MAX = 2 << 20
+# On a backlog, checkpoints are spaced to take about this share of the worker's time.
+CHECKPOINT_SHARE = 0.05
+CHECKPOINT_INTERVAL_S_MAX = 60
+# With no word from Kafka for this long, a partition may have fallen behind unseen.
+CAUGHT_UP_FOR_S = 3
+
+
+class Session:
+    def __init__(
+        self,
+        services: Services,
+        spec: JobSpec,
+        source: Source,
+        owner: Owner,
+        offset_published: int,
+        on_loss: Callable[[str], None],
+    ) -> None:
+        """Claims the partition and opens its job. Blocks."""
+        self._services, self._spec, self._source = services, spec, source
+        self.owned = OwnedPartition(services.store.partition(spec.name, source.number), spec, owner)
+        self.owned.outbox = self.owned.lease.outbox()
+        self.delivery = Delivery(self.owned, spec, services.publisher)
+        try:
+            self._find_start(offset_published, on_loss)
+        except UserError:
+            self.owned.lease.release()
+            raise
+        self._entries: list[bytes] = []
+        self._events = 0
+        self._dropped_reported: Counter[str] = Counter()
+        self._checkpointed_at = time.monotonic()
+        self._checkpoint_cost_s = 0.0
+        self._at_end_at: float | None = None
+        self.newest_ms: int | None = None
+
+    def _find_start(self, offset_published: int, on_loss: Callable[[str], None]) -> None:
+        admin, topic, number = self._services.admin, self._spec.input_topic, self._source.number
+        self.topic_id = admin.require([topic])[topic].id
+        bounds = admin.bounds(topic, [number])[number]
+        committed = admin.committed(topic).get(number)
+        offset = self.owned.position.offset_next
+        self.offset_end = bounds.offset_end
+        if loss := find_loss(self.owned.position, self.topic_id, bounds, committed):
+            on_loss(loss)
+        self.offset_next = bounds.offset_first if loss or offset is None else offset
+        # If the store has gone back, Kafka holds results from further on. A checkpoint just
+        # there publishes over them, even where a later event brings the stored result back.
+        offset_published = min(max(offset_published, committed or 0), bounds.offset_end)
+        self.offset_limit = offset_published if offset_published > self.offset_next else None
+
+        self.control_offsets: dict[Source, int] = {}
+        self._control_ends: dict[Source, int] = {}
+        if control := self._spec.control_topic:
+            numbers = range(admin.require([control])[control].partition_count)
+            for number, bounds in admin.bounds(control, numbers).items():
+                source = Source(self._services.cluster.topic(control), number)
+                self.control_offsets[source] = bounds.offset_first
+                self._control_ends[source] = bounds.offset_end
+
+    @property
+    def ready(self) -> bool:
+        """The control topic has been read as far as it went when the job was opened."""
+        return all(self.control_offsets[each] >= end for each, end in self._control_ends.items())
+
+    @property
+    def full(self) -> bool:
+        """Nothing more may be taken before a checkpoint."""
+        return (
+            self.offset_next == self.offset_limit
+            or self._events >= self._services.settings.checkpoint_events
+            or sum(map(len, self._entries)) >= ENTRY_BYTES_MAX
+        )
+
+    def follow_control(self, source: Source, batch: Batch) -> None:
+        offset = self.control_offsets.get(source)
+        if offset is not None and batch.offset_from <= offset < batch.offset_next:
+            for record in batch.records():
+                if record.offset >= offset:
+                    self.owned.job.control(record.key or b"", record.value, record.timestamp_ms)
+            self.control_offsets[source] = batch.offset_next
+
+    def note_end(self, fetched: Fetched, offset_reached: int) -> None:
+        self.offset_end = fetched.offset_end or 0
+        self._at_end_at = time.monotonic() if offset_reached >= self.offset_end else None
+
+    def take(self, batch: Batch) -> None:
+        """The only place where the offset moves, and only over a batch that starts at it."""
+        if batch.offset_from != self.offset_next:
+            return
+        topic = self._spec.input_topic
+        intake = self.owned.job.take(batch.values, now_ms()) if len(batch) else Intake()
+        if intake.rejected or intake.misplaced or batch.unreadable:
+            partition = self.owned.stored.partition
+            messages, reasons = zip(
+                *turn_away(batch, intake, self._source, topic, partition), strict=True
+            )
+            self._entries.append(encode_entry(messages))
+            for reason, count in Counter(reasons).items():
+                if reason:
+                    metrics.REJECTED.labels(topic, reason).inc(count)
+                else:
+                    metrics.FORWARDED.labels(topic).inc(count)
+        self.offset_next = batch.offset_next
+        self.newest_ms = intake.newest_ms or self.newest_ms
+        self._events += len(batch)
+        metrics.EVENTS.labels(topic).inc(len(batch))
+
+    def seconds_until_due(self) -> float:
+        settings = self._services.settings
+        interval_s = settings.checkpoint_interval_s
+        if self.full:
+            return 0
+        if self._at_end_at is None:
+            round_s = self._checkpoint_cost_s * self._services.partitions_assigned
+            spaced_s = min(round_s / CHECKPOINT_SHARE, CHECKPOINT_INTERVAL_S_MAX)
+            interval_s = max(settings.backlog_checkpoint_interval_s, spaced_s)
+        return self._checkpointed_at + interval_s - time.monotonic()
+
+    def checkpoint(self) -> None:
+        topic, started = self._spec.input_topic, time.monotonic()
+        caught_up = self._at_end_at is not None and started - self._at_end_at < CAUGHT_UP_FOR_S
+        serial = self.owned.lease.progress.serial
+        position = Position(self.offset_next, self.topic_id)
+        self.owned.checkpoint(now_ms(), caught_up, position, self._entries)
+        self._entries, self._events = [], 0
+        if self.offset_next == self.offset_limit:
+            self.offset_limit = None
+        self._checkpointed_at = time.monotonic()
+        self._checkpoint_cost_s = self._checkpointed_at - started
+        if self.owned.lease.progress.serial != serial:
+            metrics.CHECKPOINT_TIME.labels(topic).observe(self._checkpoint_cost_s)
+        dropped = self.owned.job.dropped - self._dropped_reported
+        self._dropped_reported += dropped
+        for reason, count in dropped.items():
+            metrics.DROPPED.labels(topic, reason).inc(count)

@@ -1,0 +1,154 @@
+"""The batch transport: Faust's Kafka driver, with one event for each partition's fetch.
+
+Faust keeps the group, its rebalances and the agents. It is trusted with no offset: its acks
+follow exceptions and jump holes, its seeks are undone after a rebalance, and aiokafka resets an
+expired position without a word. Each fetch names the offset that the partition's job is at.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple, cast
+
+import aiokafka
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.errors import KafkaError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, ConsumerMessage, Message
+
+from streams.fetching import Fetcher, Source
+from streams.record_batches import Batch
+from streams.worker.assignment import Assignment
+
+FAUST_LOG = logging.getLogger("faust")
+COMMIT_TIMEOUT_S = 3
+REBALANCE_TIMEOUT_MS = 60_000
+
+
+class BatchEvent(NamedTuple):
+    source: Source
+    batch: Batch
+    taken: asyncio.Event
+
+
+class GroupThread(driver.AIOKafkaConsumerThread):
+    """Its consumer only belongs to the group and commits. It fetches nothing."""
+
+    logger = FAUST_LOG
+
+    @property
+    def _assignment(self) -> Assignment:
+        return cast(BatchTransport, self.transport).assignment
+
+    def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
+        services = self._assignment.services
+        session_timeout_ms = int(services.settings.session_timeout_s * 1000)
+        # Faust's own set-up drops the TLS context when SASL is on.
+        return aiokafka.AIOKafkaConsumer(
+            **services.cluster.client_options(),
+            group_id=services.cluster.group,
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            enable_auto_commit=False,
+            session_timeout_ms=session_timeout_ms,
+            heartbeat_interval_ms=min(session_timeout_ms // 4, 1000),
+            rebalance_timeout_ms=REBALANCE_TIMEOUT_MS,
+            request_timeout_ms=REBALANCE_TIMEOUT_MS + 5_000,
+        )
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        await self._ensure_consumer()._fetcher.close()
+
+    async def mirror(self, offsets: Mapping[Source, int]) -> bool:
+        """Runs in this thread. Raises what the group's coordinator cannot mend."""
+        consumer = self._ensure_consumer()
+        # Counts as a poll, so a worker whose main loop hangs is still put out of the group.
+        with consumer._subscription.fetch_context():
+            consumer._coordinator.check_errors()
+        try:
+            if offsets:
+                named = {aiokafka.TopicPartition(*each): offset for each, offset in offsets.items()}
+                await asyncio.wait_for(consumer.commit(named), COMMIT_TIMEOUT_S)
+        except (KafkaError, TimeoutError):
+            return False
+        return True
+
+
+class BatchConsumer(driver.Consumer):
+    logger = FAUST_LOG
+    _thread: GroupThread
+
+    def __init__(self, transport: "BatchTransport", *args: Any, **kwargs: Any) -> None:
+        self._assignment, self._batch_fetcher = transport.assignment, transport.fetcher
+        self._mirrored: dict[Source, int] = {}
+        super().__init__(transport, *args, **kwargs)
+
+    def _new_consumer_thread(self) -> GroupThread:
+        return GroupThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        await self._assignment.pause()
+        await super().on_partitions_revoked(revoked)
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        await super().on_partitions_assigned(assigned, generation_id)
+        self._mirrored.clear()
+        self._assignment.assign([Source(*each) for each in assigned], generation_id)
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        return {}
+
+    async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
+        if not self.flow_active:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.can_resume_flow.wait(), timeout)
+            return
+        try:
+            for fetched in await self._batch_fetcher.fetch(self._assignment.offsets_wanted()):
+                if self.flow_active and (batch := self._assignment.accept(fetched)) is not None:
+                    event = BatchEvent(fetched.source, batch, asyncio.Event())
+                    yield TP(*fetched.source), self._to_batch_message(event)
+                    # One batch at a time. If Faust drops it, the next fetch asks for it again.
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(timeout):
+                            await event.taken.wait()
+        except Exception as error:
+            self._assignment.fail(error)
+            self.stop_flow()
+
+    def _to_batch_message(self, event: BatchEvent) -> Message:
+        topic, number = event.source
+        # Offset 0 keeps _drain_messages from dropping a batch that is read again, or booking gaps.
+        return ConsumerMessage(
+            *(topic, number, 0, 0.0, 0, None, None, cast(bytes, event), None, 0, 0),
+            tp=TP(topic, number),
+            generation_id=self.app.consumer_generation_id,
+        )
+
+    async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
+        """Tells Kafka the offsets that the store has confirmed, for the tools that watch lag."""
+        offsets = dict(self._assignment.offsets_stored().items() - self._mirrored.items())
+        try:
+            done: bool = await self._thread.call_thread(self._thread.mirror, offsets)
+        except KafkaError as error:
+            self._assignment.fail(self._assignment.services.cluster.explain(error))
+            return False
+        if done:
+            self._mirrored |= offsets
+        return done
+
+    async def leave_group(self) -> None:
+        """Lets the others take over at once, not after the session timeout."""
+        await self.commit()
+        await self.force_commit()
+        await self._thread.call_thread(self._thread._ensure_consumer()._coordinator.close)
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust's check reads the positions of a fetcher that is not running."""
+
+
+class BatchTransport(driver.Transport):
+    Consumer = BatchConsumer
+    assignment: Assignment
+    fetcher: Fetcher
