@@ -85,10 +85,10 @@ def load_vehicle_files(
         count_dropped(jobs, skipped)
 
 
-def stored_residences(store: Store) -> list[bytes]:
-    """In the order of their VINs."""
+def stored_residences(store: Store) -> dict[bytes, bytes]:
+    """By VIN, in order."""
     stored = (record for part in store.partitions(JOB_NAME) for record in part.scan(RESIDENCES))
-    return [residence for _, residence in sorted(stored)]
+    return dict(sorted(stored))
 
 
 def key_of(vin: str) -> bytes:

@@ -1,0 +1,80 @@
+"""`stayscan homes`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from stayscan.commands.options import Columns, Output, Prefix, Store, Timezone
+
+app = typer.Typer(add_completion=False)
+
+
+@app.command()
+def homes(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE...", help="Frames, or tables of fixes or stays."),
+    ] = None,
+    format: Annotated[
+        Literal["table", "jsonl", "csv", "geojson"] | None,
+        typer.Option("--format", help="Default: by the ending of -o, else table."),
+    ] = None,
+    output: Output = None,
+    method: Annotated[
+        Literal["time", "paper"] | None,
+        typer.Option(help="time (default): by time parked. paper: the largest cluster's centre."),
+    ] = None,
+    eps: Annotated[
+        str | None, typer.Option(metavar="METRES,...", help="DBSCAN's radius. Default: 200.")
+    ] = None,
+    min_points: Annotated[
+        str | None, typer.Option(metavar="N,...", help="Stays that make a cluster. Default: 5.")
+    ] = None,
+    coordinates: Annotated[
+        Literal["wgs84", "gcj02", "bd09"] | None,
+        typer.Option(help="The system of positions that state none. Default: wgs84."),
+    ] = None,
+    truth: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Print the accuracy against vin,latitude,longitude."),
+    ] = None,
+    map_page: Annotated[
+        Path | None,
+        typer.Option("--map", metavar="FILE.html", help="Draw the stays, clusters and homes."),
+    ] = None,
+    columns: Columns = None,
+    timezone: Timezone = None,
+    store: Store = None,
+    prefix: Prefix = None,
+) -> None:
+    """Find each vehicle's home.
+
+    With --store, the files are added to what is stored, and every stored vehicle is printed.
+    """
+    from processors.errors import UserError
+    from sinks.tables.targets import check_outputs
+    from stayscan import homes
+    from streams.tables.skipped import Skipped
+
+    vehicles = {"method": method, "coordinates": coordinates}
+    grid = homes.settings_grid(
+        eps, min_points, vehicles=vehicles, timezone=timezone, store=store, prefix=prefix
+    )
+    check_outputs([*(files or ()), truth], [output, map_page])
+    if map_page and not files:
+        raise UserError("--map needs the files to draw.")
+    true_homes = None
+    if truth:
+        from streams.truth import read_truth
+
+        true_homes = read_truth(truth)
+
+    skipped = Skipped()
+    runs = homes.find_homes(files or (), grid, columns, skipped)
+    homes.write_runs(runs, true_homes, format, output)
+    skipped.report()
+    if map_page:
+        drawn = homes.draw_map(map_page, runs, true_homes, grid[0])
+        if drawn < len(runs[0].residences):
+            typer.echo(f"{map_page} is full after the first {drawn:,} vehicles.", err=True)
