@@ -85,3 +85,26 @@ TERMINALS = _gauge("terminals", "Terminals in this worker's partitions.", "grade
 
 # Where each job's census goes.
 CENSUS = {"vehicles": RESIDENCES, "quality": TERMINALS}
+
+GATEWAY_CONNECTIONS = _gauge("gateway_connections", "Open connections.", of=GATEWAY)
+GATEWAY_CONNECTIONS_MAX = _gauge(
+    "gateway_connections_limit", "Connections that may be open at once.", of=GATEWAY
+)
+GATEWAY_CLOSED = _counter(
+    "gateway_connections_closed_total", "Connections that have ended.", "reason", of=GATEWAY
+)
+GATEWAY_FRAMES = _counter(
+    "gateway_frames_total", "Frames received with a right checksum.", of=GATEWAY
+)
+GATEWAY_DROPPED = _counter(
+    "gateway_frames_dropped_total", "Those of them that were not taken.", "reason", of=GATEWAY
+)
+GATEWAY_DAMAGE = _counter(
+    "gateway_damaged_bytes_total", "Bytes received that were part of no good frame.", of=GATEWAY
+)
+GATEWAY_REPORTS = _counter(
+    "gateway_reports_total", "Reports that Kafka has acknowledged.", of=GATEWAY
+)
+GATEWAY_KAFKA_WAIT = _gauge(
+    "gateway_kafka_wait_seconds", "How long the oldest report has waited for Kafka.", of=GATEWAY
+)

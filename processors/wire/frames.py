@@ -78,7 +78,8 @@ def build_frame(
 
 def decode_frame(message: bytes) -> Values:
     """Never raises: a frame that cannot be read has an `error`, and what could be read of it."""
-    frame, values = _without_prefix(message), BLANK | {"units": []}
+    frame = _without_prefix(message)
+    values: Values = {**BLANK, "units": []}
     if not frame.startswith(_MARKER_BYTES):
         return _failed(values, Fault.BAD_MARKER)
     values["edition"] = EDITIONS[int.from_bytes(frame[:COMMAND_AT])]
@@ -150,7 +151,8 @@ def _battery_codes_shape(values: Mapping[str, Any]) -> tuple[int, int]:
 
 def _read_battery_codes(data: bytes, at: int, values: Values) -> int:
     count, size = _battery_codes_shape(values)
-    values["battery_codes"] = codes = []
+    codes: list[str] = []
+    values["battery_codes"] = codes
     while len(codes) < count and at + size <= len(data):
         codes.append(text_of(data[at : at + size]))
         at += size
@@ -164,7 +166,7 @@ def _read_units(data: bytes, at: int, values: Values) -> int:
     with suppress(Overrun):
         while at < len(data) and (number := data[at]) in readers:
             name, read = readers[number]
-            unit = {"id": number, "name": name}
+            unit: Values = {"id": number, "name": name}
             following = read(data, at + 1, unit)
             if number >= VENDOR_FIRST and first_vendor is None:
                 first_vendor = len(units), following

@@ -60,14 +60,14 @@ def _read(text: Bytes, line_ends: Offsets, buffer: Bytes, found: Offsets) -> tup
 
 
 @kernel
-def _is_not_digit(character: int) -> bool:
+def _is_not_digit(character: int) -> np.bool:
     return (np.uint8(character - _ZERO) > 9) & (np.uint8((character | 0x20) - _A) > 5)
 
 
 @kernel
 def _unhex_bare(characters: Bytes, target: Bytes) -> int:
     """Branch-free, so that it is compiled to vectors. Gives -1 unless all are pairs of digits."""
-    wrong = len(characters) % 2 == 1
+    wrong = np.bool_(len(characters) % 2)
     for index in range(len(characters) // 2):
         high, low = u8(characters, 2 * index), u8(characters, 2 * index + 1)
         wrong |= _is_not_digit(high) | _is_not_digit(low)

@@ -44,7 +44,8 @@ def encode_reports(fixes: Fixes, edition: int = 2016, minimal: bool = False) -> 
         raise ValueError(f"an id is longer than {ID_BYTES} bytes")
     templates = _templates(edition, minimal)
     travelled = np.nan_to_num(fixes["odometer_km"] / _KM_PER_PERCENT, posinf=0, neginf=0)
-    frames = templates.take((travelled % len(templates)).astype(np.intp), axis=0, mode="clip")
+    chosen = (travelled % len(templates)).astype(np.intp)
+    frames: Bytes = templates.take(chosen, axis=0, mode="clip")
     _fill(frames.reshape(-1), templates.shape[1], list(UNITS).index(edition), fixes, rows)
     return frames
 

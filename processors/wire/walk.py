@@ -63,13 +63,13 @@ def _unit_end(buffer: Bytes, edition: int, at: int, end: int) -> int:
     for _ in range(records):
         for index in range(plan["runs"]):
             run = _RUNS[edition, number, index]
-            at += run["head"]
+            at += int(run["head"])
             if at > end:
                 return at
             if run["count_bytes"]:
                 count = u8(buffer, at - 1) if run["count_bytes"] == 1 else u16(buffer, at - 2)
                 if count < run["count_limit"]:
-                    at += count * run["item"]
+                    at += count * int(run["item"])
     return at
 
 

@@ -23,16 +23,17 @@ _TRUTH = _flag("false no 否", "true yes 是")
 _LATITUDES = _headers("lat 纬度 维度 gps_latitude gps_lat location_lat 车辆纬度")
 _LONGITUDES = _headers("lon lng long 经度 gps_longitude gps_lon gps_lng location_long 车辆经度")
 
-_VEHICLE = (
-    Column(
-        "vin",
-        "text",
-        _headers(
-            "车架号 VIN码 车辆识别代号 vehicle_id vid 车辆识别代码 车辆识别码 VIN号 车辆VIN "
-            "车辆VIN码 vin_code vehicle_vin evdata_vehicle_id vehicle car_id taxi_id 车辆编号 "
-            "车辆ID device_id 设备号 imei user_id uid useruuid user plate 车牌号 车牌号码 车牌"
-        ),
+VIN = Column(
+    "vin",
+    "text",
+    _headers(
+        "车架号 VIN码 车辆识别代号 vehicle_id vid 车辆识别代码 车辆识别码 VIN号 车辆VIN "
+        "车辆VIN码 vin_code vehicle_vin evdata_vehicle_id vehicle car_id taxi_id 车辆编号 "
+        "车辆ID device_id 设备号 imei user_id uid useruuid user plate 车牌号 车牌号码 车牌"
     ),
+)
+_VEHICLE = (
+    VIN,
     # A vehicle's or only a row's: the values tell.
     Column("id"),
     Column(

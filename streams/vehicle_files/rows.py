@@ -57,8 +57,8 @@ def table_fixes(rows: pl.DataFrame) -> pl.DataFrame:
         for name, flag, bit in (("latitude", "south", SOUTH), ("longitude", "west", WEST))
     )
     is_absent = pl.col("latitude").is_null() | pl.col("longitude").is_null()
-    position = pl.when(is_absent).then(Position.ABSENT.value)
-    position = position.when(is_invalid).then(Position.INVALID.value)
+    absent = pl.when(is_absent).then(Position.ABSENT.value)
+    position = absent.when(is_invalid).then(Position.INVALID.value)
     ignition = pl.when(byte("ignition") == 1).then(_ON).when(byte("ignition") == 0).then(_OFF)
     system = pl.when(byte("coordinate_system") <= System.OTHER.value)
     columns = {

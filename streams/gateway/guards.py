@@ -1,0 +1,65 @@
+"""What keeps strangers from writing to the frames topic: passwords, the VIN list and TLS."""
+
+import ssl
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from processors.errors import UserError
+from processors.wire.envelope import ID_BYTES
+from streams.address import Address
+from streams.gateway.settings import GatewaySettings
+
+
+def require_guard(settings: GatewaySettings, address: Address) -> None:
+    is_guarded = settings.needs_login or settings.vin_file or settings.certificate_file
+    if not (is_guarded or address.is_loopback or settings.trusted_network):
+        raise UserError(
+            f"Anyone who reaches {address} could send frames: set gateway.platforms (without "
+            "allow_terminals), gateway.vin_file or gateway.certificate_file, or "
+            "gateway.trusted_network if the network is private."
+        )
+
+
+def tls_context(settings: GatewaySettings) -> ssl.SSLContext | None:
+    if not (file := settings.certificate_file):
+        return None
+    # Unlike the default context, this trusts none of the system's authorities.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        # An empty password fails on an encrypted key, where none would prompt for one.
+        context.load_cert_chain(file, settings.key_file, password="")
+        if file := settings.client_ca_file:
+            context.load_verify_locations(file)
+            context.verify_mode = ssl.CERT_REQUIRED
+    except OSError as error:
+        raise UserError(
+            f"The gateway's certificate {file} or its key cannot be used: {error.strerror}."
+        ) from None
+    return context
+
+
+def read_vins(path: Path) -> frozenset[bytes]:
+    # Most gateways have no list, and need not load the table reader.
+    from streams.tables.columns import ReadOptions
+    from streams.tables.reader import Table
+    from streams.tables.skipped import Skipped
+    from streams.tables.source import open_source
+    from streams.vehicle_files.columns import VIN
+
+    with open_source(path) as source:
+        table = Table(source, ReadOptions(ZoneInfo("UTC")))
+        if table.found([VIN]):
+            cells = (chunk["vin"].drop_nulls() for chunk in table.read([VIN], Skipped()))
+            vins = [vin.encode() for chunk in cells for vin in chunk]
+        else:
+            lines = (line for block in source.text_blocks() for line in block.splitlines())
+            vins = [line.partition(b"#")[0].strip(b' \t"') for line in lines]
+    for number, vin in enumerate(vins, 1):
+        if len(vin) > ID_BYTES or not vin.isascii() or b"," in vin:
+            raise UserError(
+                f"Entry {number} of {path} is not an id of up to {ID_BYTES} ASCII characters; "
+                "give one VIN a line, or a table with a vin column."
+            )
+    if not any(vins):
+        raise UserError(f"{path} lists no VIN, so the gateway would take nothing.")
+    return frozenset(filter(None, vins))
