@@ -1,0 +1,25 @@
+"""The geocoder that the settings name."""
+
+from sinks.geocoders.interface import Geocoder
+from sinks.geocoders.settings import GeocoderSettings
+
+
+def open_geocoder(settings: GeocoderSettings) -> Geocoder | None:
+    """Reads a compounds file at once, so call it before long work. Contacts no service."""
+    if settings.compounds:
+        from sinks.geocoders.offline import OfflineGeocoder
+        from streams.compounds import read_compounds
+        from streams.tables.skipped import Skipped
+
+        skipped = Skipped()
+        compounds = read_compounds(settings.compounds, settings.compounds_coordinates, skipped)
+        skipped.report()
+        return OfflineGeocoder(compounds, settings)
+    if settings.amap_key or settings.nominatim_url:
+        from sinks.geocoders.amap import Amap
+        from sinks.geocoders.nominatim import Nominatim
+        from sinks.geocoders.online import OnlineGeocoder
+
+        service = Amap(settings) if settings.amap_key else Nominatim(settings)
+        return OnlineGeocoder(service, settings)
+    return None
