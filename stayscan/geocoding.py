@@ -1,7 +1,13 @@
 """The geocoder that the settings name."""
 
-from sinks.geocoders.interface import Geocoder
+from typing import TYPE_CHECKING, cast
+
+from processors.vehicles.job import JOB_NAME
+from sinks.geocoders.interface import Geocoder, Homes
 from sinks.geocoders.settings import GeocoderSettings
+
+if TYPE_CHECKING:
+    from streams.worker.assignment import SideTask
 
 
 def open_geocoder(settings: GeocoderSettings) -> Geocoder | None:
@@ -23,3 +29,11 @@ def open_geocoder(settings: GeocoderSettings) -> Geocoder | None:
         service = Amap(settings) if settings.amap_key else Nominatim(settings)
         return OnlineGeocoder(service, settings)
     return None
+
+
+def naming_tasks(settings: GeocoderSettings) -> "list[SideTask]":
+    """What a worker runs beside its agents."""
+    geocoder = open_geocoder(settings)
+    if geocoder is None:
+        return []
+    return [lambda jobs: geocoder.keep_naming(lambda: cast(list[Homes], jobs(JOB_NAME)))]

@@ -17,6 +17,8 @@ from processors.vehicles.job import VehicleJob
 from processors.vehicles.settings import VehicleSettings
 from processors.vehicles.tables import RESIDENCES
 from sinks import clock
+from sinks.geocoders.address import Address
+from sinks.geocoders.interface import Geocoder
 from sinks.geojson import feature_collection
 from sinks.store.empty import NO_RECORDS
 from sinks.tables.output import Format, write_results
@@ -30,6 +32,7 @@ from stayscan.vehicle_job import (
     stored_residences,
     writing_vehicles,
 )
+from streams.progress import progress
 from streams.tables.skipped import Skipped
 
 # Each setting holds its own copy of every vehicle.
@@ -46,6 +49,8 @@ CSV_COLUMNS = [
     *(f"work.{name}" for name in ("latitude", "longitude", "gcj02.latitude", "gcj02.longitude")),
     *("work.days", "moves"),
 ]
+ADDRESS_TABLE_COLUMNS = {"compound": "home.address.compound", "address": "home.address.formatted"}
+ADDRESS_CSV_COLUMNS = [f"home.address.{name}" for name in Address.__struct_fields__]
 
 
 @dataclass
@@ -55,6 +60,13 @@ class Run:
     settings: VehicleSettings
     jobs: list[VehicleJob]
     residences: dict[bytes, bytes] = field(default_factory=dict)
+    was_geocoded: bool = False
+    geocoder_trouble: str | None = None
+
+    @property
+    def has_addresses(self) -> bool:
+        stored = (b'"address":{' in residence for residence in self.residences.values())
+        return self.was_geocoded or any(stored)
 
     @property
     def label(self) -> dict[str, Any]:
@@ -84,7 +96,11 @@ def settings_grid(eps: str | None, min_points: str | None, **flags: Any) -> list
 
 
 def find_homes(
-    paths: Sequence[Path], grid: Sequence[Settings], columns: list[str] | None, skipped: Skipped
+    paths: Sequence[Path],
+    grid: Sequence[Settings],
+    columns: list[str] | None,
+    skipped: Skipped,
+    geocoder: Geocoder | None = None,
 ) -> list[Run]:
     settings = grid[0]
     if settings.store:
@@ -92,7 +108,7 @@ def find_homes(
             raise UserError(
                 "A store holds one setting: give --eps and --min-points one value each."
             )
-        return [_add_to_store(paths, settings, columns, skipped)]
+        return [_add_to_store(paths, settings, columns, skipped, geocoder)]
     if not paths:
         raise UserError("Name the files to read, or a --store to print.")
 
@@ -104,7 +120,17 @@ def find_homes(
     runs = [Run(each.vehicles, [job]) for each, job in zip(grid, jobs, strict=True)]
     for run, job in zip(runs, jobs, strict=True):
         _collect(run, job)
+        if geocoder:
+            _name_homes(run, geocoder)
+            _collect(run, job)
     return runs
+
+
+def _name_homes(run: Run, geocoder: Geocoder) -> None:
+    """Comes after a checkpoint, which finds the homes. The next one gives out their addresses."""
+    waiting = sum(len(job.unnamed_homes(len(job.fleet.numbers))) for job in run.jobs)
+    with progress("Looking up addresses", waiting) as advance:
+        run.was_geocoded, run.geocoder_trouble = True, geocoder.name_all(run.jobs, advance)
 
 
 def _collect(run: Run, job: VehicleJob) -> None:
@@ -113,7 +139,11 @@ def _collect(run: Run, job: VehicleJob) -> None:
 
 
 def _add_to_store(
-    paths: Sequence[Path], settings: Settings, columns: list[str] | None, skipped: Skipped
+    paths: Sequence[Path],
+    settings: Settings,
+    columns: list[str] | None,
+    skipped: Skipped,
+    geocoder: Geocoder | None,
 ) -> Run:
     run = Run(settings.vehicles, [])
     with store_of(settings, create=bool(paths)) as store:
@@ -123,6 +153,10 @@ def _add_to_store(
                 for rows in sorted_rows(paths, settings, columns, skipped):
                     load_by_partition(run.jobs, rows)
                 count_dropped(run.jobs, skipped)
+                if geocoder:
+                    for writer in writers:
+                        writer.checkpoint()
+                    _name_homes(run, geocoder)
         run.residences = stored_residences(store)
     return run
 
@@ -148,8 +182,12 @@ def write_runs(
         write_results(_accuracy_rows(runs, truth), format, output)
     else:
         table_columns = {name: name for name in label} | TABLE_COLUMNS
+        csv_columns = label + CSV_COLUMNS
+        if any(run.has_addresses for run in runs):
+            table_columns |= ADDRESS_TABLE_COLUMNS
+            csv_columns += ADDRESS_CSV_COLUMNS
         rows = labelled if label else runs[0].residences.values()
-        write_results(rows, format, output, table_columns, label + CSV_COLUMNS, "No vehicles.")
+        write_results(rows, format, output, table_columns, csv_columns, "No vehicles.")
 
 
 def _accuracy_rows(runs: Sequence[Run], truth: pl.DataFrame) -> Iterator[dict[str, Any]]:

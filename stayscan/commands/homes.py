@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from stayscan.commands.options import Columns, Output, Prefix, Store, Timezone
+from stayscan.commands.options import Columns, Compounds, Output, Prefix, Store, Timezone
 
 app = typer.Typer(add_completion=False)
 
@@ -43,6 +43,7 @@ def homes(
         Path | None,
         typer.Option("--map", metavar="FILE.html", help="Draw the stays, clusters and homes."),
     ] = None,
+    compounds: Compounds = None,
     columns: Columns = None,
     timezone: Timezone = None,
     store: Store = None,
@@ -55,13 +56,20 @@ def homes(
     from processors.errors import UserError
     from sinks.tables.targets import check_outputs
     from stayscan import homes
+    from stayscan.geocoding import open_geocoder
     from streams.tables.skipped import Skipped
 
     vehicles = {"method": method, "coordinates": coordinates}
     grid = homes.settings_grid(
-        eps, min_points, vehicles=vehicles, timezone=timezone, store=store, prefix=prefix
+        eps,
+        min_points,
+        vehicles=vehicles,
+        geocoder={"compounds": compounds},
+        timezone=timezone,
+        store=store,
+        prefix=prefix,
     )
-    check_outputs([*(files or ()), truth], [output, map_page])
+    check_outputs([*(files or ()), truth, grid[0].geocoder.compounds], [output, map_page])
     if map_page and not files:
         raise UserError("--map needs the files to draw.")
     true_homes = None
@@ -70,11 +78,18 @@ def homes(
 
         true_homes = read_truth(truth)
 
+    # A trial of settings or of accuracy is no reason to send homes to a map service.
+    geocoder = open_geocoder(grid[0].geocoder) if len(grid) == 1 and not truth else None
+
     skipped = Skipped()
-    runs = homes.find_homes(files or (), grid, columns, skipped)
+    runs = homes.find_homes(files or (), grid, columns, skipped, geocoder)
     homes.write_runs(runs, true_homes, format, output)
     skipped.report()
     if map_page:
         drawn = homes.draw_map(map_page, runs, true_homes, grid[0])
         if drawn < len(runs[0].residences):
             typer.echo(f"{map_page} is full after the first {drawn:,} vehicles.", err=True)
+    if trouble := runs[0].geocoder_trouble:
+        if any(job.unnamed_homes(1) for job in runs[0].jobs):
+            raise UserError(trouble)
+        typer.echo(trouble, err=True)

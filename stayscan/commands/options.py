@@ -41,3 +41,7 @@ ReportFile = Annotated[
     Path | None,
     typer.Option("--report", metavar="FILE.html", help="Also write a page of plots and findings."),
 ]
+Compounds = Annotated[
+    Path | None,
+    typer.Option("--compounds", metavar="FILE", help="Name homes from this GeoJSON file or table."),
+]
