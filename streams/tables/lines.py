@@ -7,6 +7,7 @@ from pathlib import Path
 
 from processors.errors import UserError
 
+# In order of preference: accented UTF-8 is valid GB18030 too, and can look likelier as that.
 ENCODINGS = ["utf_8", "gb18030", "utf_16", "utf_32"]
 # The longest frame takes 200 kB as spaced hex.
 LINE_BYTES_MAX = 4 << 20
@@ -53,12 +54,8 @@ def _encoding(block: bytes, is_whole: bool, path: Path) -> str:
 
     # The sample must end between characters, and no character goes on after such a byte.
     end = next((at for at in range(len(block) & ~3, 0, -4) if block[at - 1] < ord("0")), None)
-    match = from_bytes(
-        block if is_whole else block[:end],
-        cp_isolation=ENCODINGS,
-        threshold=10,
-        preemptive_behaviour=False,
-    )
-    if (best := match.best()) is None:
+    sample = block if is_whole else block[:end]
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not matches:
         raise UserError(f"{path} is not text in UTF-8, GBK or UTF-16; save it as CSV UTF-8.")
-    return best.encoding
+    return min((match.encoding for match in matches), key=ENCODINGS.index)

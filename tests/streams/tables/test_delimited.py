@@ -143,3 +143,9 @@ def test_row_of_units_is_no_data(tmp_path):
 def test_file_that_breaks_off_loses_only_its_last_row(tmp_path):
     frame, skipped = read(saved(tmp_path, HEADER + FIRST * 30 + "007,2024-01-3"))
     assert (frame.height, skipped.counts) == (30, {"a last line that is cut short": 1})
+
+
+def test_accented_utf8_is_not_taken_for_gbk(tmp_path):
+    name = "Zoë Müller-Façadî"
+    frame, _ = read(saved(tmp_path, HEADER + FIRST.replace("007", name) * 200))
+    assert frame["shop"].unique().to_list() == [name]
