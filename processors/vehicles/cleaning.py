@@ -101,8 +101,10 @@ def judge_detour(before: Record, middle: Record, after: Record, rules: Rules) ->
     """Whether the marks on both sides show that the car never went to the one in the middle."""
     if middle.flags & (DRIVEN | STATED) or after.flags & DRIVEN:
         return Outcome.KEPT
+    # Either the car was soon back, or this is one last fix before it fell silent.
+    is_last_word = middle.start == middle.end and before.start < before.end
     if (
-        after.start - before.end < rules.min_stay_s
+        (middle.start if is_last_word else after.start) - before.end < rules.min_stay_s
         and not (before.flags | middle.flags | after.flags) & MOVING
         and metres_between(before, after) <= SAME_SPOT_M < metres_between(before, middle)
     ):

@@ -16,8 +16,9 @@ LOOSE_PLACES_MAX = 24
 # Stays that add up to less than this share of the time parked can be neither home nor work.
 NEGLIGIBLE_SHARE = 0.02
 SHIFT_ROUNDS = 3
-# Stays this far from a place's middle count a quarter towards it.
-CORE_RADIUS_CM = 8000.0
+# Stays this far off count a quarter. A narrow reach finds a peak among shops; a wide one keeps
+# the middle of two parking spots from flapping between them.
+PEAK_REACH_CM, MIDDLE_REACH_CM = 8000.0, 20_000.0
 
 
 @compiled
@@ -120,17 +121,19 @@ def densest_spot(stays: Rows, members: Labels, weights: Weights) -> Point:
         if pull > best:
             seed, best = index, pull
     start = float(stays[seed].x), float(stays[seed].y), float(stays[seed].z)
-    return shift_to_peak(stays, members, weights, start)
+    return shift_to_peak(stays, members, weights, start, PEAK_REACH_CM)
 
 
 @compiled
-def shift_to_peak(stays: Rows, members: Labels, weights: Weights, start: Point) -> Point:
+def shift_to_peak(
+    stays: Rows, members: Labels, weights: Weights, start: Point, reach_cm: float
+) -> Point:
     x, y, z = start
     for _ in range(SHIFT_ROUNDS):
         sum_x = sum_y = sum_z = total = 0.0
         for index in members:
             stay = stays[index]
-            falloff = 1 + squared_cm(stay, x, y, z) / CORE_RADIUS_CM**2
+            falloff = 1 + squared_cm(stay, x, y, z) / reach_cm**2
             weight = weights[index] / (falloff * falloff)
             sum_x += weight * stay.x
             sum_y += weight * stay.y
@@ -160,4 +163,6 @@ def middle_of(stays: Rows, members: Labels, weights: Weights) -> Point:
         y += weights[index] * stays[index].y
         z += weights[index] * stays[index].z
         total += weights[index]
-    return shift_to_peak(stays, members, weights, (x / total, y / total, z / total))
+    return shift_to_peak(
+        stays, members, weights, (x / total, y / total, z / total), MIDDLE_REACH_CM
+    )

@@ -130,8 +130,6 @@ def _weigh(stay: Record, marks: Rows, first: int, rules: Rules, offsets: Offsets
         gap_s = head.start - before.end
         lead_s = min(gap_s // 2, LEAD_MAX_S) if is_unexplained(before, head, rules) else 0
         driven_s = min(gap_s, DAY) if is_unbroken(before, head, rules) else 0
-    if marks[first].start == marks[first].end and not marks[first].flags & STATED:
-        lead_s = 0  # One fix may be of somebody passing.
     counted_s = lead_s + max(min(stay.end - stay.start, COUNTED_MAX_S), rules.min_stay_s)
     local_start_s = local_seconds(stay.start, offsets) - lead_s
     stay.home_weight = weighted_hours(local_start_s, counted_s, HOME)

@@ -92,16 +92,17 @@ def add_mark(vehicle: Record, marks: Rows, fix: Record, rules: Rules) -> Outcome
     elif at:
         before = marks[at - 1]
         if not is_reachable(before, fix):
-            if not _confirms_suspect(vehicle, before, fix):
+            if not _confirms_suspect(vehicle, before, fix, rules):
                 return Outcome.DRIFT
             # Two fixes agree against the one before them. If that one stands alone, it was wrong.
             if before.start == before.end and not before.flags & DRIVEN:
                 remove_marks(vehicle, marks, at - 1, at)
                 at -= 1
         elif has_next:
-            outcome = judge_detour(before, fix, marks[at], rules)
-            if outcome != Outcome.KEPT:
-                return outcome
+            verdict = judge_detour(before, fix, marks[at], rules)
+            # If a second fix agrees, it is the mark after them that is wrong.
+            if verdict != Outcome.KEPT and not _confirms_suspect(vehicle, before, fix, rules):
+                return verdict
         elif at > 1:
             outcome = judge_detour(marks[at - 2], before, fix, rules)
             if outcome != Outcome.KEPT:
@@ -119,9 +120,10 @@ def add_mark(vehicle: Record, marks: Rows, fix: Record, rules: Rules) -> Outcome
 
 
 @compiled
-def _confirms_suspect(vehicle: Record, before: Record, fix: Record) -> bool:
+def _confirms_suspect(vehicle: Record, before: Record, fix: Record, rules: Rules) -> bool:
     suspect = vehicle.suspect
-    if before.end < suspect.start < fix.start and is_reachable(suspect, fix):
+    is_recent = max(before.end, fix.start - rules.min_stay_s) < suspect.start < fix.start
+    if is_recent and is_reachable(suspect, fix):
         suspect.start, suspect.latitude, suspect.longitude = NEVER, 0, 0
         return True
     _overwrite(suspect, fix)
@@ -134,11 +136,14 @@ def _simplify_around(vehicle: Record, marks: Rows, at: int, rules: Rules) -> Non
         if 0 < index < vehicle.mark_count and _absorb(marks[index - 1], marks[index], rules):
             remove_marks(vehicle, marks, index, index + 1)
             vehicle.changed_from = min(vehicle.changed_from, index - 1)
-    for index in (at + 1, at, at - 1):
+    for index in range(at + 1, at - 3, -1):
         if 0 < index < vehicle.mark_count - 1:
             mark, after = marks[index], marks[index + 1]
+            # The next fix may yet show that the last was drift, and that this stop goes on.
+            may_go_on = index + 2 == vehicle.mark_count and not after.flags & MOVING
             if (
-                mark.end - mark.start < rules.min_stay_s
+                not (may_go_on and mark.end > mark.start)
+                and mark.end - mark.start < rules.min_stay_s
                 and not mark.flags & STATED
                 and is_unbroken(marks[index - 1], mark, rules)
                 and is_unbroken(mark, after, rules)
