@@ -16,9 +16,11 @@ def decode(
     The formats jsonl and csv hold every information unit. The table is a summary.
     """
     from sinks.tables.output import write_results
+    from sinks.tables.targets import check_outputs
     from streams.tables.skipped import Skipped
     from streams.vehicle_files.records import SUMMARY, decoded_frames
 
+    check_outputs(files, [output])
     skipped = Skipped()
     write_results(
         decoded_frames(files, columns, skipped), format, output, SUMMARY, empty="No frames."

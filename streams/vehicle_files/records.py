@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from processors.wire.envelope import Command, Flag
 from processors.wire.frames import decode_frame
 from processors.wire.values import Values
+from sinks.tables.records import as_json
 from sinks.tables.terminal import TableColumns
 from streams.tables.columns import ReadOptions
 from streams.tables.skipped import Skipped
@@ -33,7 +34,8 @@ SUMMARY: TableColumns = {
 
 def decoded_frames(
     paths: Sequence[Path], column_flags: Sequence[str] | None, skipped: Skipped
-) -> Iterator[Values]:
+) -> Iterator[bytes]:
+    """As JSON at once, which spares the garbage collector thousands of nested records."""
     # No time is read from a table here, so the zone does not matter.
     options = ReadOptions.from_flags(ZoneInfo("UTC"), column_flags, FRAMES)
     for path in paths:
@@ -51,4 +53,4 @@ def decoded_frames(
                     if "error" in record:
                         reason = f"a frame with the error {record['error']}"
                         skipped.note(reason, 1, f"{name}, {place_name} {place}")
-                    yield record
+                    yield as_json(record)

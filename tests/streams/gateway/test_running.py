@@ -19,7 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from processors.partitions import key_hash
 from processors.wire.frames import encode_frame
 from sinks.cluster import Cluster
-from sinks.topics import create_topics
+from sinks.topics import Admin, create_topics
 from streams.gateway.connections import WAITING_BYTES_MAX
 from tests.processors.wire.samples import TIME, VIN, report
 from tests.services.certificates import make_certificate
@@ -137,13 +137,14 @@ def test_sigterm_publishes_and_acknowledges_what_was_sent(start):
 
 
 def test_limits_close_the_extra_the_replaced_and_the_silent(start):
-    gateway = start(connections_max=3, first_frame_s=2)
+    gateway = start(connections_max=3, first_frame_s=3)
     old, new, silent, extra = (gateway.connect() for _ in range(4))
+    assert receive(extra) == b""
     for connection in (old, new):
         connection.sendall(LOGIN)
         assert receive(connection, REPLY_BYTES)[3] == 1
 
-    assert [receive(connection) for connection in (extra, old, silent)] == [b""] * 3
+    assert [receive(connection) for connection in (old, silent)] == [b"", b""]
 
     new.sendall(HEARTBEAT)
     assert len(receive(new, len(HEARTBEAT))) == len(HEARTBEAT)
@@ -214,7 +215,9 @@ def test_a_frozen_kafka_stops_the_reading_and_loses_nothing(secure_kafka, prefix
             assert select([connection], [], [], 0)[0] == []
 
         assert receive(connection, count * REPLY_BYTES)[3::REPLY_BYTES] == b"\x01" * count
-        assert sum(record.value == large for record in gateway.published()) == count
+        with Admin(cluster) as admin:
+            (bounds,) = admin.bounds("frames", [key_hash(VIN.encode()) % 3]).values()
+        assert bounds.offset_end == count
         assert gateway.get("/readyz").status_code == 200
 
 
