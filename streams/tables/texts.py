@@ -25,6 +25,7 @@ _ALPHANUMERIC = list(string.ascii_letters + string.digits)
 _FULL_WIDTH = [chr(ord(character) + 0xFEE0) for character in _ALPHANUMERIC]
 # What Excel makes of a long id when it saves a CSV file. Often the last digits are gone.
 _SCIENTIFIC = r"^\d(?:[.,](?<decimals>\d+))?[eE]\+(?<exponent>\d\d)$"
+_LONG_BYTES = 100
 _EXACT_DIGITS = 6
 _FLOAT_DIGITS = 18
 _FLOAT_IDS_MIN = 5
@@ -47,7 +48,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 def tidy(cells: pl.Series) -> pl.Series:
     """Trimmed, unwrapped and in one Unicode form. An empty cell is null."""
     cells = as_text(cells)
-    return _tidied(cells) if cells.str.contains(_UNTIDY).any() else cells
+    return _tidied(cells) if _is_untidy(cells) else cells
 
 
 def without_empty_words(cells: pl.Series) -> pl.Series:
@@ -62,7 +63,7 @@ def emptied(cells: pl.Series, where: pl.Series) -> pl.Series:
 def read_text(cells: pl.Series) -> pl.Series:
     """For ids and names. One that is rounded or garbled is null, lest two become the same."""
     cells = as_text(cells)
-    if cells.str.contains(_UNTIDY).any():
+    if _is_untidy(cells):
         cells = _tidied(cells).str.replace(r"^(\d+)\.0$", "${1}")
         cells = emptied(_written_out(cells), cells.str.contains(UNDECODABLE, literal=True))
     return without_empty_words(cells)
@@ -98,6 +99,14 @@ def _written_out(cells: pl.Series) -> pl.Series:
     numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     is_lost = is_rounded(cells) | (numbers >= 2.0**53)
     return emptied(as_text(numbers), is_lost).zip_with(is_scientific, cells)
+
+
+def _is_untidy(cells: pl.Series) -> bool:
+    sizes = cells.str.len_bytes()
+    # In long ASCII cells, such as frames in hex, only the ends matter.
+    if sizes.sum() > _LONG_BYTES * len(cells) and sizes.equals(cells.str.len_chars()):
+        cells = cells.str.head(8) + cells.str.tail(8)
+    return cells.str.contains(_UNTIDY).any()
 
 
 def _tidied(cells: pl.Series) -> pl.Series:

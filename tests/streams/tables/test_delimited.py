@@ -149,3 +149,9 @@ def test_accented_utf8_is_not_taken_for_gbk(tmp_path):
     name = "Zoë Müller-Façadî"
     frame, _ = read(saved(tmp_path, HEADER + FIRST.replace("007", name) * 200))
     assert frame["shop"].unique().to_list() == [name]
+
+
+@pytest.mark.parametrize("wrapping", ["{}", "{}\t", "'{}", "{}\0"])
+def test_long_cells_are_unwrapped_too(tmp_path, wrapping):
+    path = saved(tmp_path, f"id,frame\n1,{wrapping.format('23' * 200)}\n")
+    assert rows(path, [Column("frame")]) == [("23" * 200,)]
