@@ -1,5 +1,6 @@
 """Where Kafka is, how to sign in, and what our topics are called there."""
 
+import logging
 import re
 import ssl
 from dataclasses import dataclass, field
@@ -8,6 +9,9 @@ from typing import Any
 
 from processors.errors import UserError
 from sinks.kafka_settings import KafkaSecurity
+
+# Its failures reach us as exceptions, and need not be printed as well.
+logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 _BROKER = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?")
 

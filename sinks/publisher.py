@@ -1,7 +1,6 @@
 """Publishing in whole batches: a `send` for each message costs ten times as much."""
 
 import asyncio
-import logging
 import random
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -22,9 +21,6 @@ from sinks.topics import require_topics
 # Half of what a broker takes by default.
 BATCH_BYTES = 512 << 10
 DEADLINE_S = 30
-
-# Its failures reach the caller as exceptions, and need not be printed as well.
-logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 _key_hash = lru_cache(maxsize=1 << 16)(key_hash)
 

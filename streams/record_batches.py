@@ -17,8 +17,8 @@ from processors.errors import UserError
 from processors.values import Values
 from sinks.messages import Headers
 
-# A batch ends at either, and the rest is fetched again. They bound what a flood can cost.
-BATCH_MESSAGES_MAX = 50_000
+# A batch ends at either, and the rest makes another. They bound what a flood can cost.
+BATCH_MESSAGES_MAX = 10_000
 BATCH_BYTES_MAX = 32 << 20
 # What one producer's batch may expand to. Producers keep theirs near 1 MB.
 EXPANDED_BYTES_MAX = 64 << 20
@@ -53,7 +53,9 @@ class Batch:
     offset_next: int
     data: bytes
     table: NDArray[np.int64]
-    unreadable: Record | None = None
+    has_more: bool
+    """The fetch goes on past this batch: read it again from `offset_next`."""
+    unreadable: Record | None
     """A compressed block at the end that could not be expanded, as the value of a record."""
 
     @property
@@ -95,9 +97,11 @@ def read_batch(
             _HEADER.unpack_from(data, position)
         )
         start, end = position + _HEADER.size, position + _LENGTH_COUNTS_FROM + length
-        if end > len(data) or count >= BATCH_MESSAGES_MAX or size > BATCH_BYTES_MAX:
+        if end > len(data) or count >= BATCH_MESSAGES_MAX or size - len(data) > BATCH_BYTES_MAX:
             break
-        if magic != 2 or google_crc32c.value(data[position + _CRC_COUNTS_FROM : end]) != crc:
+        is_past = base + last < offset_from
+        checked = position + _CRC_COUNTS_FROM
+        if magic != 2 or not (is_past or google_crc32c.value(data[checked:end]) == crc):
             raise CorruptBatch(
                 f"the messages at offset {base} are damaged or from before Kafka 0.11"
             )
@@ -107,7 +111,7 @@ def read_batch(
         if flags & _CONTROL_BIT:
             aborting.discard(producer)
             continue
-        if flags & _TRANSACTIONAL_BIT and producer in aborting:
+        if is_past or (flags & _TRANSACTIONAL_BIT and producer in aborting):
             continue
         if codec := flags & _CODEC_BITS:
             if (body := _expand(codec, data[start:end])) is None:
@@ -120,6 +124,7 @@ def read_batch(
         blocks += (start, end, base, stamp)
         count += max(records, 0)
 
+    is_full = count >= BATCH_MESSAGES_MAX or size - len(data) > BATCH_BYTES_MAX
     data = b"".join([data, *expanded])
     table = np.empty((END + 1, min(count, 2 * BATCH_MESSAGES_MAX)), np.int64)
     buffer = np.frombuffer(data, np.uint8)
@@ -130,7 +135,9 @@ def read_batch(
         raise CorruptBatch(f"the messages after offset {offset_from} are malformed")
     if cut >= 0:
         offset_next, unreadable = cut, None
-    return Batch(offset_from, min(offset_next, offset_limit), data, table[:, :taken], unreadable)
+    has_more = (cut >= 0 or is_full) and offset_next < offset_limit
+    offset_next = min(offset_next, offset_limit)
+    return Batch(offset_from, offset_next, data, table[:, :taken], has_more, unreadable)
 
 
 def _expand(codec: int, body: bytes) -> bytes | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from processors.job import Intake
 from processors.partitions import Partition
-from sinks.messages import Message
+from sinks.messages import Headers, Message
 from streams.fetching import Source
 from streams.record_batches import Batch, Record
 
@@ -18,6 +18,7 @@ REASON, TOPIC, PARTITION = "stayscan.reason", "stayscan.topic", "stayscan.partit
 OFFSET, TIMESTAMP = "stayscan.offset", "stayscan.timestamp"
 CUT_FROM = "stayscan.cut_from"
 """Only on one over the limit, which loses its headers and its value's end: its size before."""
+_NUMBERS = (PARTITION, OFFSET, CUT_FROM)
 
 
 def turn_away(
@@ -58,3 +59,17 @@ def _size(record: Record) -> int:
     for name, value in record.headers:
         size += 8 + len(name.encode()) + len(value or b"")
     return size
+
+
+def explanation(headers: Headers) -> dict[str, object]:
+    """The reason and origin of a message on the rejected topic."""
+    found = {name: (value or b"").decode(errors="replace") for name, value in headers}
+    numbers = {
+        name: int(text) for name, text in found.items() if name in _NUMBERS and text.isdecimal()
+    }
+    origin = {
+        "topic": found.get(TOPIC),
+        "partition": numbers.get(PARTITION),
+        "offset": numbers.get(OFFSET),
+    }
+    return {"reason": found.get(REASON), "origin": origin, "cut_from": numbers.get(CUT_FROM)}

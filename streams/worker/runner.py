@@ -1,4 +1,4 @@
-"""Keeps one assigned partition going: opens it, checkpoints it, and opens it again after failures."""
+"""Keeps one assigned partition going: opens it, checkpoints it, and reopens it after failures."""
 
 import asyncio
 import logging

@@ -39,6 +39,10 @@ class Session:
     ) -> None:
         """Claims the partition and opens its job. Blocks."""
         self._services, self._spec, self._source = services, spec, source
+        topic = services.admin.require([spec.input_topic])[spec.input_topic]
+        self.topic_id = topic.id
+        # Again at each claim, since a Redis that comes back empty has forgotten it.
+        services.store.record_partition_count(topic.partition_count)
         self.owned = OwnedPartition(services.store.partition(spec.name, source.number), spec, owner)
         self.owned.outbox = self.owned.lease.outbox()
         self.delivery = Delivery(self.owned, spec, services.publisher)
@@ -57,7 +61,6 @@ class Session:
 
     def _find_start(self, offset_published: int, on_loss: Callable[[str], None]) -> None:
         admin, topic, number = self._services.admin, self._spec.input_topic, self._source.number
-        self.topic_id = admin.require([topic])[topic].id
         bounds = admin.bounds(topic, [number])[number]
         committed = admin.committed(topic).get(number)
         offset = self.owned.position.offset_next

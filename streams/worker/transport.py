@@ -106,13 +106,16 @@ class BatchConsumer(driver.Consumer):
             return
         try:
             for fetched in await self._batch_fetcher.fetch(self._assignment.offsets_wanted()):
-                if self.flow_active and (batch := self._assignment.accept(fetched)) is not None:
+                while self.flow_active and (batch := self._assignment.accept(fetched)) is not None:
                     event = BatchEvent(fetched.source, batch, asyncio.Event())
                     yield TP(*fetched.source), self._to_batch_message(event)
                     # One batch at a time. If Faust drops it, the next fetch asks for it again.
                     with suppress(TimeoutError):
                         async with asyncio.timeout(timeout):
                             await event.taken.wait()
+                    if not batch.has_more:
+                        break
+                    fetched = fetched._replace(offset_from=batch.offset_next)
         except Exception as error:
             self._assignment.fail(error)
             self.stop_flow()

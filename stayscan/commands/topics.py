@@ -1,0 +1,43 @@
+"""`stayscan topics`"""
+
+from typing import Annotated
+
+import typer
+
+from stayscan.commands.options import Format, Kafka, Output, Prefix
+
+app = typer.Typer(add_completion=False)
+
+Partitions = Annotated[
+    int | None,
+    typer.Option(
+        min=1, max=10_000, metavar="N", help="The most workers that can share a job. Default: 12."
+    ),
+]
+Replicas = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Copies of each partition. Default: 3, or one a broker."),
+]
+
+
+@app.command()
+def topics(
+    kafka: Kafka = None,
+    prefix: Prefix = None,
+    partitions: Partitions = None,
+    replicas: Replicas = None,
+    format: Format = None,
+    output: Output = None,
+) -> None:
+    """Create the topics that are missing. Those that exist are left as they are."""
+    from sinks.tables.output import write_results
+    from sinks.topics import create_topics
+    from stayscan.connections import cluster_of
+    from stayscan.settings import load_settings
+
+    cluster = cluster_of(load_settings(kafka=kafka, prefix=prefix))
+    rows = [
+        {"topic": cluster.topic(name), "partitions": count, "state": "created" if new else "exists"}
+        for name, (count, new) in create_topics(cluster, partitions, replicas).items()
+    ]
+    write_results(rows, format, output)

@@ -1,0 +1,78 @@
+"""Crashes and takeovers at the exact steps of a checkpoint, which signals rarely hit."""
+
+import asyncio
+import json
+
+import pytest
+
+from sinks.cluster import Cluster
+from sinks.publisher import Publisher
+from sinks.store.interface import Fenced, Owner
+from sinks.store.opening import open_store
+from streams.checkpoints import OwnedPartition, Position
+from streams.direct import write_directly
+from streams.worker.delivery import Delivery
+from tests.services.workers import records
+from tests.streams.worker.counting import COUNTING, TOTALS
+
+
+@pytest.fixture
+def store(tmp_path):
+    with open_store(str(tmp_path / "state.db"), "test") as store:
+        store.record_partition_count(1)
+        yield store
+
+
+def checkpointed(store, generation, *values):
+    owned = OwnedPartition(store.partition("vehicles", 0), COUNTING, Owner("a worker", generation))
+    owned.outbox = owned.lease.outbox()
+    owned.job.take(values, 0)
+    owned.checkpoint(generation, True, Position(generation, None))
+    return owned
+
+
+def counts(topics):
+    return [json.loads(record.value)["count"] for record in records(topics, "residences")]
+
+
+def test_owner_fenced_after_sending_covers_its_stale_result(store, topics):
+    async def story():
+        async with Publisher(topics) as publisher:
+            frozen = Delivery(checkpointed(store, 1, b"a:1"), COUNTING, publisher)
+            await Delivery(checkpointed(store, 2, b"a:1"), COUNTING, publisher).empty_outbox()
+            with pytest.raises(Fenced):
+                await frozen.empty_outbox()
+            await frozen.cover_stale_results()
+
+    asyncio.run(story())
+    assert counts(topics) == [1, 2, 1, 2]
+
+
+def test_result_that_kafka_has_not_acknowledged_stays_in_the_outbox(store, topics):
+    async def story():
+        async with Publisher(Cluster(topics.brokers, "no-such-topics"), deadline_s=0.2) as lost:
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(Delivery(owned, COUNTING, lost).empty_outbox(), 0.5)
+        async with Publisher(topics) as publisher:
+            await Delivery(checkpointed(store, 2), COUNTING, publisher).empty_outbox()
+
+    owned = checkpointed(store, 1, b"a:1")
+    asyncio.run(story())
+    assert counts(topics) == [1]
+    assert checkpointed(store, 3).outbox == []
+
+
+def test_direct_writer_fills_no_outbox_where_no_worker_has_been(store):
+    with write_directly(store, COUNTING, 0) as writer:
+        writer.job.take([b"a:1"], 0)
+    assert checkpointed(store, 1).outbox == []
+
+
+def test_direct_writer_stores_nothing_after_an_error(store):
+    stored = store.partition("vehicles", 0)
+    with pytest.raises(KeyError), write_directly(store, COUNTING, 0) as writer:
+        writer.job.take([b"a:1"], 0)
+        writer.checkpoint()
+        writer.job.take([b"b:1"], 0)
+        raise KeyError
+    assert (list(dict(stored.scan(TOTALS))), stored.owner()) == ([b"a"], None)
