@@ -1,0 +1,213 @@
+"""From the fields of messages or of a table's rows to events, and the reasons to refuse some."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from processors.compiled import compiled
+from processors.quality import rows
+from processors.quality.calendar import EARLIEST_MS, Calendar
+from processors.quality.keys import STORED_BITS, STORED_MASK, Vocabulary, keys_of
+from processors.quality.rows import (
+    COUNT,
+    EVENT,
+    NO_PRICE,
+    PURCHASE,
+    SCAN,
+    Floats,
+    Integers,
+    Rows,
+)
+from processors.quality.units import DAY_MS, THOUSANDTHS
+from processors.values import Values
+
+QUANTITY_MAX = 100_000
+PRICE_MAX = 100_000
+AHEAD_MS_MAX = DAY_MS
+"""Room for a till that is set to the wrong zone."""
+TERMINAL_BYTES_MAX = 128
+NO_TIME = np.iinfo(np.int64).min
+
+DOMESTIC = 1 << STORED_BITS
+"""Set in the key of a barcode that begins as those of Chinese cigarettes do."""
+_ROUNDED = -1
+_DOMESTIC_PREFIX = tuple(b"6901028")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]")
+
+
+class Fault(IntEnum):
+    NONE = 0
+    NOT_JSON = 1
+    TERMINAL = 2
+    TIME = 3
+    TYPE = 4
+    MOVEMENT = 5
+    ANCIENT = 6
+    FUTURE = 7
+    QUANTITY = 8
+    PRICE = 9
+    ROUNDED_BARCODE = 10
+    LATE = 11
+
+
+REASONS = {
+    Fault.NOT_JSON: "not a JSON object of plain values",
+    Fault.TERMINAL: "no usable terminal id",
+    Fault.TIME: "no readable time",
+    Fault.TYPE: "unknown type of event",
+    Fault.MOVEMENT: "unknown stock movement",
+    Fault.ANCIENT: "time before 2001",
+    Fault.FUTURE: "time in the future",
+    Fault.QUANTITY: "impossible quantity",
+    Fault.PRICE: "impossible price",
+    Fault.ROUNDED_BARCODE: "barcode rounded by a spreadsheet",
+    Fault.LATE: "too late",
+}
+
+_UNKNOWN, _STOCK = -1, rows.KINDS
+_MOVEMENTS = {PURCHASE: "purchase 购进 进货 入库 采购", COUNT: "count 盘点"}
+_TYPES = _MOVEMENTS | {
+    SCAN: " scan sale 扫码 销售",
+    rows.LOGIN: "login 登录 登陆",
+    rows.LOGOUT: "logout 退出 登出 退出登录",
+    rows.HEARTBEAT: "heartbeat 心跳",
+    _STOCK: "stock 库存",
+}
+_UNITS = {rows.PACK: "pack packs 包 盒", rows.CARTON: "carton cartons 条"}
+_PAYMENTS = {0: " unknown 未知", rows.CASH: "cash 现金 现金支付"}
+
+
+def _vocabulary(words: dict[int, str], otherwise: int) -> Vocabulary:
+    """A list that starts with a space holds the empty word."""
+    numbers = {word: number for number, listed in words.items() for word in listed.split(" ")}
+    return Vocabulary(
+        lambda text: numbers.get(text.decode(errors="replace").strip().lower(), otherwise)
+    )
+
+
+@dataclass
+class Fields:
+    """Texts are empty, and numbers NaN, where they were left out."""
+
+    id: Values
+    type: Values
+    movement: Values
+    receipt: Values
+    barcode: Values
+    unit: Values
+    payment: Values
+    time_ms: Integers
+    quantity: Floats
+    price: Floats
+
+
+def is_terminal_id(text: bytes) -> bool:
+    fits = 0 < len(text) <= TERMINAL_BYTES_MAX
+    return fits and not _CONTROL.search(text.decode(errors="replace"))
+
+
+def barcode_keys(texts: Values) -> Integers:
+    return _marked(keys_of(texts), texts.buffer, texts.starts, texts.ends)
+
+
+class Cleaner:
+    def __init__(self, calendar: Calendar) -> None:
+        self._calendar = calendar
+        self._types = _vocabulary(_TYPES, _UNKNOWN)
+        self._movements = _vocabulary(_MOVEMENTS, _UNKNOWN)
+        self._units = _vocabulary(_UNITS, 0)
+        self._payments = _vocabulary(_PAYMENTS, rows.CASHLESS)
+
+    def clean(self, fields: Fields, now_ms: int) -> tuple[Rows, Integers]:
+        """An event, with no terminal yet, and a `Fault` for each row."""
+        events = np.zeros(len(fields.time_ms), EVENT)
+        faults = _fill(
+            events,
+            self._types.look_up(fields.type),
+            self._movements.look_up(fields.movement),
+            keys_of(fields.id),
+            keys_of(fields.receipt),
+            barcode_keys(fields.barcode),
+            self._units.look_up(fields.unit) | self._payments.look_up(fields.payment),
+            fields.time_ms,
+            self._calendar.offsets_ms(fields.time_ms),
+            fields.quantity,
+            fields.price,
+            now_ms + AHEAD_MS_MAX,
+        )
+        return events, faults
+
+
+@compiled
+def _marked(
+    keys: Integers, buffer: NDArray[np.uint8], starts: Integers, ends: Integers
+) -> Integers:
+    for row in range(len(keys)):
+        start, end = starts[row], ends[row]
+        keys[row] &= STORED_MASK
+        if end - start < len(_DOMESTIC_PREFIX):
+            continue
+        is_domestic = True
+        for place in range(len(_DOMESTIC_PREFIX)):
+            is_domestic &= buffer[start + place] == _DOMESTIC_PREFIX[place]
+        if is_domestic:
+            keys[row] |= DOMESTIC
+        elif buffer[start + 1] == 46 and buffer[end - 4] | 32 == 101 and buffer[end - 3] == 43:
+            keys[row] = _ROUNDED  # As in 6.90103E+12.
+    return keys
+
+
+@compiled
+def _fill(
+    events: Rows,
+    types: Integers,
+    movements: Integers,
+    identities: Integers,
+    receipts: Integers,
+    barcodes: Integers,
+    marks: Integers,
+    times_ms: Integers,
+    offsets_ms: Integers,
+    quantities: Floats,
+    prices: Floats,
+    latest_ms: int,
+) -> Integers:
+    faults = np.zeros(len(events), np.int64)
+    for row in range(len(events)):
+        event = events[row]
+        kind = movements[row] if types[row] == _STOCK else types[row]
+        event.kind, event.time_ms, event.offset_ms = kind, times_ms[row], offsets_ms[row]
+        quantity, price = quantities[row], prices[row]
+        if np.isnan(quantity) and (kind == SCAN or not barcodes[row]):
+            quantity = 1.0
+        if event.time_ms == NO_TIME:
+            faults[row] = Fault.TIME.value
+        elif kind == _UNKNOWN:
+            faults[row] = Fault.MOVEMENT.value if types[row] == _STOCK else Fault.TYPE.value
+        elif event.time_ms < EARLIEST_MS:
+            faults[row] = Fault.ANCIENT.value
+        elif event.time_ms > latest_ms:
+            faults[row] = Fault.FUTURE.value
+        elif not PURCHASE <= kind <= COUNT:
+            # Its kind and time are all there is to it, and tell a repeat without an id.
+            continue
+        elif barcodes[row] == _ROUNDED:
+            faults[row] = Fault.ROUNDED_BARCODE.value
+        elif not abs(quantity) <= QUANTITY_MAX or (kind == COUNT and quantity < 0):
+            faults[row] = Fault.QUANTITY.value
+        elif kind == SCAN and (price > PRICE_MAX or (price < 0 and quantity >= 0)):
+            faults[row] = Fault.PRICE.value
+        else:
+            event.identity, event.barcode = identities[row] & STORED_MASK, barcodes[row]
+            # However little was weighed out, it stays a sale.
+            size = max(np.floor(abs(quantity) * THOUSANDTHS + 0.5), 1.0)
+            event.quantity = np.sign(quantity) * size
+            event.marks, event.price = marks[row], NO_PRICE
+            if kind == SCAN:
+                event.receipt = receipts[row] & STORED_MASK
+                if price >= 0:
+                    event.price = np.floor(price * THOUSANDTHS + 0.5)
+    return faults

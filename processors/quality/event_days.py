@@ -1,0 +1,182 @@
+"""Adds new events to the days that are stored, and sums those days up again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from processors.compiled import compiled
+from processors.job import Records
+from processors.quality.codec import decode, encode
+from processors.quality.keys import mixed, number_keys
+from processors.quality.policy import Policy
+from processors.quality.roster import Roster
+from processors.quality.rows import (
+    BOOK,
+    COUNT,
+    DAY,
+    EVENT,
+    HALF_HOURS,
+    LEDGER,
+    PURCHASE,
+    RECEIPT_SLOTS,
+    SOLD,
+    Flags,
+    Integers,
+    Rows,
+    bounds_of,
+    code_of,
+    find,
+    joined,
+    picked,
+    run_bounds,
+    split_codes,
+)
+from processors.quality.stock import keep_books
+from processors.quality.stored import EVENTS
+from processors.quality.summaries import sum_presence, sum_receipts, sum_trade
+from processors.quality.units import DAY_MS, HOUR_MS
+
+DAY_EVENTS_MAX = 1_000_000
+"""A terminal's further events of one day are dropped, so that a record has a largest size."""
+# A local day starts no sooner than this before the same date's in UTC, and lasts under 2**28 ms.
+_ZONE_MS_MAX = 15 * HOUR_MS
+_TIME_BITS, _KIND_BITS = 28, 3
+
+
+@dataclass
+class EventDays:
+    days: Rows
+    """A DAY, with no verdict, for each day that was summed up."""
+    sold: Rows
+    """The products sold on each, owned by its index."""
+    ledger: Rows
+    records: dict[bytes, bytes | None]
+    repeats: int
+    excess: int
+
+
+def day_codes(events: Rows) -> Integers:
+    return code_of(events["terminal"], (events["time_ms"] + events["offset_ms"]) // DAY_MS)
+
+
+def add_events(
+    new: Rows, ledger: Rows, records: Records, roster: Roster, policy: Policy
+) -> EventDays:
+    """`ledger` is sorted, and has all the kept days of the terminals in `new`."""
+    kept_codes = code_of(ledger["terminal"], ledger["day"])
+    old_codes = _days_to_reread(day_codes(new), kept_codes, len(roster.keys))
+    stored = records.get(EVENTS, roster.day_names(old_codes))
+    old, books = decode(stored, EVENT, BOOK)
+    old_terminals = split_codes(old_codes)[0]
+    old["terminal"] = old_terminals[old["terminal"]]
+    # No event lies between the first new day and the first one read, so they open alike.
+    opening = picked(books, np.isin(books["owner"], run_bounds(old_terminals)))
+    opening["owner"] = old_terminals[opening["owner"]]
+
+    events, bounds, codes, repeats, excess = _in_order(joined(old, new) if len(old) else new)
+    days, books, sold = _sum_up(events, bounds, codes, opening, policy)
+
+    encoded = encode(
+        (events, (bounds[:-1], bounds[1:])),
+        (books, bounds_of(books["owner"], np.arange(len(days)))),
+    )
+    before = dict(zip(old_codes.tolist(), stored, strict=True))
+    changed: dict[bytes, bytes | None] = {
+        name: record
+        for name, code, record in zip(roster.day_names(codes), codes.tolist(), encoded, strict=True)
+        if record != before.get(code)
+    }
+    added = np.zeros(len(days), LEDGER)
+    for column in ("day", "events", "terminal"):
+        added[column] = days[column]
+    ledger = joined(picked(ledger, ~find(codes, kept_codes)[1]), added)
+    ledger = picked(ledger, np.argsort(code_of(ledger["terminal"], ledger["day"]), kind="stable"))
+    return EventDays(days, sold, ledger, changed, repeats, excess)
+
+
+def _days_to_reread(new_codes: Integers, kept_codes: Integers, terminal_count: int) -> Integers:
+    """From each terminal's first new day on, as book stock carries over; at least its last day."""
+    earliest = np.full(terminal_count, np.iinfo(np.int64).max)
+    np.minimum.at(earliest, split_codes(new_codes)[0], new_codes)
+    terminals = split_codes(kept_codes)[0]
+    is_wanted = kept_codes >= earliest[terminals]
+    is_wanted[run_bounds(terminals)[1:] - 1] = True
+    return kept_codes[is_wanted]
+
+
+def _in_order(events: Rows) -> tuple[Rows, Integers, Integers, int, int]:
+    """Sorted, and without repeats. Also the days' bounds and codes, and the counts left out."""
+    codes = day_codes(events)
+    numbers, firsts = number_keys(codes)
+    by_code = np.argsort(codes[firsts])
+    ranks = np.empty_like(by_code)
+    ranks[by_code] = np.arange(len(by_code))
+    times = events["time_ms"] - split_codes(codes)[1] * DAY_MS + _ZONE_MS_MAX
+    keys = (ranks[numbers] << _TIME_BITS | times) << _KIND_BITS | events["kind"]
+    order = np.argsort(keys)
+    keys = keys[order]
+    # Counts of one instant are the only events whose order matters among themselves.
+    places = np.flatnonzero(keys & (1 << _KIND_BITS) - 1 == COUNT)
+    counts = order[places]
+    content = events["quantity"][counts] << 24 | events["marks"][counts] << 20
+    content |= events["barcode"][counts] & 0xFFFFF
+    order[places] = counts[np.lexsort((content, keys[places]))]
+
+    day_numbers = keys >> _TIME_BITS + _KIND_BITS
+    is_kept, excess = _first_arrivals(events, order, run_bounds(day_numbers))
+    bounds = run_bounds(day_numbers[is_kept])
+    repeats = len(events) - int(bounds[-1]) - excess
+    return picked(events, order[is_kept]), bounds, codes[firsts][by_code], repeats, excess
+
+
+@compiled
+def _first_arrivals(events: Rows, order: Integers, bounds: Integers) -> tuple[Flags, int]:
+    """Of a day's events with one id, the first to have come stays."""
+    is_kept = np.ones(len(order), np.bool_)
+    keys = np.empty(len(order), np.int64)
+    for place in range(len(order)):
+        event = events[order[place]]
+        if event.identity:
+            keys[place] = event.identity
+        elif PURCHASE <= event.kind <= COUNT:
+            keys[place] = ~place
+        else:
+            keys[place] = mixed(event.time_ms << _KIND_BITS | event.kind)
+    excess = 0
+    for day in range(len(bounds) - 1):
+        start = bounds[day]
+        numbers, holders = number_keys(keys[start : bounds[day + 1]])
+        for offset in range(len(numbers)):
+            holder = holders[numbers[offset]]
+            if numbers[offset] >= DAY_EVENTS_MAX:
+                is_kept[start + offset] = False
+                excess += 1
+            elif order[start + offset] < order[start + holder]:
+                is_kept[start + holder] = False
+                holders[numbers[offset]] = offset
+            elif offset != holder:
+                is_kept[start + offset] = False
+    return is_kept, excess
+
+
+def _sum_up(
+    events: Rows, bounds: Integers, codes: Integers, opening: Rows, policy: Policy
+) -> tuple[Rows, Rows, Rows]:
+    days = np.zeros(len(codes), DAY)
+    days["terminal"], days["day"] = split_codes(codes)
+    goods, opening["product"], product_keys = policy.catalogue.appraise(events, opening["product"])
+    midnights_ms = policy.calendar.midnights_ms
+    sum_presence(events, bounds, midnights_ms(days["day"]), midnights_ms(days["day"] + 1), days)
+    sum_trade(events, goods, bounds, days)
+    slot_counts = np.zeros((len(days), HALF_HOURS), np.int64)
+    sum_receipts(events, goods, bounds, days, slot_counts)
+    words = np.minimum(slot_counts, 255).astype(np.uint8).view("<i8")
+    for word, name in enumerate(RECEIPT_SLOTS):
+        days[name] = words[:, word]
+    flat_books, flat_sold = keep_books(events, goods, bounds, days, opening, len(product_keys))
+    books, sold = flat_books.view(BOOK), flat_sold.view(SOLD)
+    books["product"], sold["product"] = (
+        product_keys[books["product"]],
+        product_keys[sold["product"]],
+    )
+    return days, books, sold

@@ -1,0 +1,281 @@
+"""One partition of the quality job, for workers and file loads alike.
+
+Only each terminal's HEAD is held in memory. `take` and `load` put events aside, and a checkpoint
+reads the records that they touch, scores them again and writes back those that differ.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import astuple, replace
+from functools import cache
+from struct import Struct
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+
+from processors.job import Changes, Intake, JobSpec, Records, Result, Table
+from processors.partitions import Partition
+from processors.quality.cleaning import REASONS, Cleaner, Fault, is_terminal_id
+from processors.quality.clocks import PartitionTime, admit
+from processors.quality.codec import decode, encode
+from processors.quality.event_days import add_events, day_codes
+from processors.quality.extents import NO_LAST_DAY, Extent
+from processors.quality.keys import Vocabulary
+from processors.quality.messages import read_messages
+from processors.quality.month_sheets import lay_out
+from processors.quality.policy import Policy
+from processors.quality.rescoring import KEY_SEPARATOR, Rescoring, Scored
+from processors.quality.results import DAILY_TOPIC, MONTHLY_TOPIC
+from processors.quality.retention import trim
+from processors.quality.roster import Roster
+from processors.quality.rows import (
+    DAY,
+    HEAD,
+    LEDGER,
+    SOLD,
+    TOTAL,
+    Integers,
+    Rows,
+    bounds_of,
+    find,
+    joined,
+    matrix_of,
+    picked,
+    split_codes,
+)
+from processors.quality.rules import GRADES
+from processors.quality.settings import QualitySettings
+from processors.quality.spans import Spans
+from processors.quality.stored import (
+    DAYS,
+    EVENTS,
+    MONTHS,
+    TABLES,
+    TERMINALS,
+    daily_results,
+    name_of,
+    read_month,
+)
+from processors.values import Values
+
+JOB_NAME = "quality"
+REPEATED = "repeated"
+EXCESS = "over a million events in one day"
+SEALED = "older than the events that the store still keeps"
+UNSCORED = "a date far from the terminal's other events, or before its enrolment"
+
+_TIME_NAME = b""
+_TIME = Struct("<3q")
+_NO_TERMINAL, _ELSEWHERE = -1, -2
+
+
+def quality_job(policy: Policy) -> JobSpec:
+    def open_job(partition: Partition, records: Records) -> QualityJob:
+        _warm_up()
+        return QualityJob(partition, records, policy)
+
+    return JobSpec(
+        name=JOB_NAME,
+        input_topic="pos",
+        output_topics=(DAILY_TOPIC, MONTHLY_TOPIC),
+        tables=TABLES,
+        open=open_job,
+    )
+
+
+class QualityJob:
+    def __init__(self, partition: Partition, records: Records, policy: Policy) -> None:
+        self.dropped: Counter[str] = Counter()
+        self.observer: Callable[[Scored], None] | None = None
+        self._partition, self._records, self._policy = partition, records, policy
+        self._cleaner = Cleaner(policy.calendar)
+        self._terminals = Vocabulary(self._number)
+        self._pending: list[Rows] = []
+
+        stored = dict(records.scan(TERMINALS))
+        saved_time = stored.pop(_TIME_NAME, None)
+        self._time = PartitionTime(*_TIME.unpack(saved_time)) if saved_time else PartitionTime()
+        self.roster = Roster(policy)
+        for key in stored:
+            self.roster.number(key)
+        matrix_of(self.roster.heads)[:] = matrix_of(decode(list(stored.values()), HEAD)[0])
+        self._serial = int(self.roster.heads["serial"].max(initial=0)) + 1
+        self._spans = Spans(self.roster, self._time, policy)
+        self._is_fresh = True
+
+    def take(self, values: Values, now_ms: int) -> Intake:
+        self._spans.loading = None
+        messages = read_messages(values, self._policy.calendar)
+        events, faults = self._cleaner.clean(messages.fields, now_ms)
+        events["terminal"] = numbers = self._terminals.look_up(messages.terminals)
+        faults[numbers == _NO_TERMINAL] = Fault.TERMINAL
+        faults[~messages.readable] = Fault.NOT_JSON
+        rows = np.flatnonzero((faults == 0) & (numbers >= 0))
+        if len(rows) < len(events):
+            events = picked(events, rows)
+
+        late_ms, partition_ms = self._policy.late_ms, self._time.followed_ms
+        is_late = admit(events, self.roster.heads, now_ms, late_ms, partition_ms, self._serial)
+        self._serial += len(events)
+        if is_late.any():
+            faults[rows[is_late]] = Fault.LATE
+            events = picked(events, ~is_late)
+
+        refused = np.flatnonzero(faults)
+        reasons = [REASONS[fault] for fault in faults[refused].tolist()]
+        self.dropped.update(reasons)
+        misplaced = np.flatnonzero((numbers == _ELSEWHERE) & (faults == 0)).tolist()
+        if len(events):
+            self._pending.append(events)
+        return Intake(
+            rejected=list(zip(refused.tolist(), reasons, strict=True)),
+            misplaced=[(row, messages.terminals[row]) for row in misplaced],
+            newest_ms=min(int(events["time_ms"].max()), now_ms) if len(events) else None,
+        )
+
+    def load(self, keys: Sequence[bytes], events: Rows, extent: Extent, now_ms: int) -> None:
+        """Takes events from files that cover `extent`, however late they are.
+
+        The events' terminals are places in `keys`. A terminal with no events is scored as idle.
+        """
+        numbers = np.array([self.roster.number(key) for key in keys], np.int64)
+        self._spans.cover(numbers, extent, now_ms)
+        events["terminal"] = numbers[events["terminal"]]
+        sealed_days = self.roster.heads["sealed_day"][events["terminal"]]
+        if (is_sealed := split_codes(day_codes(events))[1] <= sealed_days).any():
+            self.dropped[SEALED] += int(is_sealed.sum())
+            events = picked(events, ~is_sealed)
+        if len(events):
+            self._pending.append(events)
+
+    def control(self, key: bytes, value: bytes | None, timestamp_ms: int) -> None:
+        raise NotImplementedError("The quality job has no control topic.")
+
+    def checkpoint(self, now_ms: int, caught_up: bool) -> Changes:
+        changes = Changes({table: {} for table in TABLES})
+        is_loading = self._spans.loading is not None
+        if not is_loading:
+            self._move_time(now_ms, caught_up, changes)
+
+        # 1. New events join their days, which are summed up again.
+        summed, sold, ledger, totals = self._add_pending(now_ms, changes)
+
+        # 2. Spans move with the clocks. A terminal's months are due from its first changed day.
+        changed_from = self._spans.move()
+        np.minimum.at(changed_from, summed["terminal"], summed["day"])
+        due = np.flatnonzero(changed_from < NO_LAST_DAY)
+        if not len(due):
+            return changes
+        more_ledger, more_totals = self._histories(due[~find(summed["terminal"], due)[1]])
+        ledger, totals = _by_terminal(ledger, more_ledger), _by_terminal(totals, more_totals)
+        codes = self._spans.months_due(changed_from, summed, totals)
+        if is_loading:
+            self._count_unscored(summed)
+
+        # 3. Those months are scored, and what differs is published.
+        names = self.roster.month_names(codes)
+        stored = self._records.get(DAYS, names)
+        sheets = lay_out(codes, stored, summed, sold, self.roster.heads)
+        totals = Rescoring(sheets, self.roster, self._policy, now_ms, changes).run(
+            totals, self.observer
+        )
+        written = zip(names, sheets.records(), stored, strict=True)
+        changes.records[DAYS] = {name: record for name, record, old in written if record != old}
+
+        # 4. What has grown old is dropped, and the heads are written.
+        if not is_loading or self._policy.settings.trim_files:
+            ledger, totals = trim(ledger, totals, self.roster, self._policy, now_ms, changes)
+        encoded = encode(
+            (self.roster.heads, (due, due + 1)),
+            (ledger, bounds_of(ledger["terminal"], due)),
+            (totals, bounds_of(totals["terminal"], due)),
+        )
+        keys = map(self.roster.keys.__getitem__, due.tolist())
+        changes.records[TERMINALS].update(zip(keys, encoded, strict=True))
+        return changes
+
+    def current(self, topic: str, keys: Sequence[bytes], records: Records) -> list[Result]:
+        parts = [key.rpartition(KEY_SEPARATOR) for key in keys]
+        names = [name_of(terminal, period[:7].decode()) for terminal, _, period in parts]
+        if topic == MONTHLY_TOPIC:
+            months = records.get(MONTHS, names)
+            values = [month and msgspec.json.encode(read_month(month).result()) for month in months]
+        else:
+            days = daily_results(records, list(dict.fromkeys(names)))
+            found = {f"{terminal}/{date}".encode(): result for terminal, date, result in days}
+            values = [found.get(key) for key in keys]
+        return [Result(topic, key, value) for key, value in zip(keys, values, strict=True)]
+
+    def census(self) -> Mapping[str, int]:
+        counts = np.bincount(self.roster.heads["grade"], minlength=len(GRADES) + 1)
+        return dict(zip(GRADES, counts[1:].tolist(), strict=True))
+
+    def _number(self, key: bytes) -> int:
+        if not is_terminal_id(key):
+            return _NO_TERMINAL
+        return self.roster.number(key) if self._partition.owns(key) else _ELSEWHERE
+
+    def _move_time(self, now_ms: int, caught_up: bool, changes: Changes) -> None:
+        if self._is_fresh:
+            for key in self._policy.enrolled:
+                self._number(key)
+        before = replace(self._time)
+        if self._pending or self._is_fresh:
+            self._time.follow(self.roster.heads)
+        self._is_fresh = False
+        self._time.pass_time(now_ms, caught_up)
+        # While it only keeps pace with the wall clock, the stored one still gives the same time.
+        moved_ms = self._time.time_ms - before.time_ms
+        if self._time.time_ms and (self._pending or moved_ms != now_ms - before.wall_ms):
+            changes.records[TERMINALS][_TIME_NAME] = _TIME.pack(*astuple(self._time))
+
+    def _histories(self, terminals: Integers) -> tuple[Rows, Rows]:
+        keys = list(map(self.roster.keys.__getitem__, terminals.tolist()))
+        _, ledger, totals = decode(
+            self._records.get(TERMINALS, keys) if keys else [], HEAD, LEDGER, TOTAL
+        )
+        ledger["terminal"], totals["terminal"] = (
+            terminals[ledger["terminal"]],
+            terminals[totals["terminal"]],
+        )
+        return ledger, totals
+
+    def _add_pending(self, now_ms: int, changes: Changes) -> tuple[Rows, Rows, Rows, Rows]:
+        """The DAY and SOLD rows of the days summed up, and their terminals' LEDGER and TOTAL."""
+        if not self._pending:
+            return np.zeros(0, DAY), np.zeros(0, SOLD), np.zeros(0, LEDGER), np.zeros(0, TOTAL)
+        new = joined(*self._pending) if len(self._pending) > 1 else self._pending[0]
+        self._pending = []
+        ledger, totals = self._histories(np.flatnonzero(np.bincount(new["terminal"])))
+        added = add_events(new, ledger, self._records, self.roster, self._policy)
+        changes.records[EVENTS] = added.records
+        self.dropped += Counter({REPEATED: added.repeats, EXCESS: added.excess})
+        self._spans.note_events(added.ledger, now_ms)
+        return added.days, added.sold, added.ledger, totals
+
+    def _count_unscored(self, days: Rows) -> None:
+        heads = picked(self.roster.heads, days["terminal"])
+        is_outside = (days["day"] < heads["first_day"]) | (days["day"] > heads["last_day"])
+        self.dropped += Counter({UNSCORED: int(days["events"][is_outside].sum())})
+
+
+class _NoRecords:
+    def get(self, table: Table, names: Sequence[bytes]) -> list[bytes | None]:
+        return [None] * len(names)
+
+    def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]:
+        return iter(())
+
+
+@cache
+def _warm_up() -> None:
+    """Compiles every loop now, where a wait cannot cost a worker its place in the group."""
+    job = QualityJob(Partition(0, 1), _NoRecords(), Policy(QualitySettings(), ZoneInfo("UTC")))
+    job.take(Values.of([b'{"terminal": "T", "time": "2026-03-02T09:00:00Z"}']), 2**41)
+    job.checkpoint(2**41, caught_up=False)
+
+
+def _by_terminal(*parts: Rows) -> Rows:
+    rows = joined(*parts)
+    return picked(rows, np.argsort(rows["terminal"], kind="stable"))

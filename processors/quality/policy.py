@@ -1,0 +1,78 @@
+"""All that scoring depends on besides the events: settings, price list, register and model."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+from zlib import crc32
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from processors.quality.calendar import Calendar
+from processors.quality.catalogue import Catalogue, Product
+from processors.quality.declarations import Feed, Limit
+from processors.quality.rows import Floats
+from processors.quality.rules import RULES
+from processors.quality.settings import QualitySettings
+from processors.quality.units import DAY_MS
+
+Classifier = Callable[[Floats, Floats], NDArray[np.intp]]
+"""From rows of n1 to n20 and m1 to m9, and each month's share scored, to places in `CLASSES`."""
+
+
+class Shop(NamedTuple):
+    """One line of the register."""
+
+    name: str | None = None
+    district: str | None = None
+    manager: str | None = None
+    tier: str | None = None
+    enrolled_day: int | None = None
+
+
+class Policy:
+    def __init__(
+        self,
+        settings: QualitySettings,
+        zone: ZoneInfo,
+        products: Iterable[Product] = (),
+        register: Mapping[bytes, Shop] | None = None,
+        classifier: Classifier | None = None,
+    ) -> None:
+        self.settings = settings
+        self.calendar = Calendar(zone)
+        self.catalogue = Catalogue(products)
+        self.register = register or {}
+        self.enrolled = [key for key, shop in self.register.items() if shop.enrolled_day]
+        self.classifier = classifier
+        self.late_ms = settings.late_days * DAY_MS
+        self.feed = sum(Feed[name.upper()].value for name in settings.feed)
+
+        tiers = [None, *settings.tiers]
+        self._tier_numbers = {tier: number for number, tier in enumerate(tiers)}
+        self.limits = [
+            [_as_written(settings.limit(rule, tier)) for rule in RULES] for tier in tiers
+        ]
+        """By tier number, then rule. The arrays below go by rule, then tier number."""
+        self.limit_stamps = [crc32(repr(limits).encode()) for limits in self.limits]
+        self.lows = np.array([[np.min(limit) for limit in row] for row in self.limits], float).T
+        self.highs = np.array([[np.max(limit) for limit in row] for row in self.limits], float).T
+        self.points = np.array([[settings.points(rule, tier) for tier in tiers] for rule in RULES])
+        self.enabled = np.array(
+            [[settings.enabled(rule, tier) for tier in tiers] for rule in RULES]
+        )
+
+    def shop(self, terminal: bytes) -> Shop:
+        return self.register.get(terminal, _UNLISTED)
+
+    def tier_number(self, shop: Shop) -> int:
+        """0 for a tier that has no settings of its own."""
+        return self._tier_numbers.get(shop.tier, 0)
+
+
+_UNLISTED = Shop()
+
+
+def _as_written(limit: Limit) -> Limit:
+    """A whole limit has no fraction, whether it is a default or came from the settings."""
+    return limit if isinstance(limit, tuple) or limit % 1 else int(limit)

@@ -1,0 +1,160 @@
+"""The objects of the daily and monthly topics."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from processors.quality.calendar import date_text
+from processors.quality.rows import FINAL, Floats, Rows
+from processors.quality.rules import DAILY_RULES, MONTHLY_RULES
+from processors.quality.signs import SIGNS
+
+DAILY_TOPIC = "quality.daily"
+MONTHLY_TOPIC = "quality.monthly"
+SCHEMA = 1
+DECIMALS = 4
+
+Number = int | float
+StoredLimit = Number | tuple[Number, Number]
+_DAILY_IDS = [rule.id for rule in DAILY_RULES]
+_MONTHLY_IDS = [rule.id for rule in MONTHLY_RULES]
+
+
+class Month(msgspec.Struct, array_like=True, gc=False):
+    """One terminal's month. It is stored by position, so new fields go last, with a default."""
+
+    terminal: str
+    month: str
+    version: int
+    final: bool
+    score: Number
+    grade: str
+    quality_class: str
+    reasons: list[tuple[str, Number]]
+    """Ids of `SIGNS`, with their values."""
+    daily_mean: Number
+    scored_days: int
+    """Closed days. A running day counts towards the month only while it has no other."""
+    active_days: int
+    values: list[Number | None]
+    met: list[bool | None]
+    """None where the rule was not evaluated."""
+    limits: list[StoredLimit]
+    """Of the daily rules, then the monthly ones."""
+    fired_days: list[int]
+    evaluated_days: list[int]
+    day_scores: list[Number | None]
+    """One for each day of the calendar month."""
+    last_day: str
+    last_sale: str | None
+    """Like `last_event`, the latest up to `last_day`, in this month or an earlier one."""
+    last_event: str | None
+    idle_days: int
+    """Closed days in a row with no sale, up to `last_day`."""
+    feed: int
+    name: str | None
+    district: str | None
+    manager: str | None
+    tier: str | None
+
+    def result(self) -> dict[str, Any]:
+        """The object of the monthly topic."""
+        rules = zip(
+            _MONTHLY_IDS, self.values, self.limits[len(_DAILY_IDS) :], self.met, strict=True
+        )
+        return {
+            "schema": SCHEMA,
+            "terminal": self.terminal,
+            "month": self.month,
+            "version": self.version,
+            "final": self.final,
+            "score": self.score,
+            "grade": self.grade,
+            "class": self.quality_class,
+            "reasons": [
+                {"id": sign, "value": value, "text": SIGNS[sign].explain(value).en}
+                for sign, value in self.reasons
+            ],
+            "rules": [
+                {"id": rule, "value": value, "limit": limit, "met": met}
+                for rule, value, limit, met in rules
+            ],
+            "not_evaluated": [
+                rule for rule, met in zip(_MONTHLY_IDS, self.met, strict=True) if met is None
+            ],
+            "daily_mean": self.daily_mean,
+            "scored_days": self.scored_days,
+            "active_days": self.active_days,
+            "days_fired": {
+                rule: days for rule, days in zip(_DAILY_IDS, self.fired_days, strict=True) if days
+            },
+        }
+
+
+class _Fired(msgspec.Struct, gc=False):
+    id: str
+    value: Number | None
+    limit: StoredLimit
+
+
+class _Day(msgspec.Struct, gc=False):
+    schema: int
+    terminal: str
+    date: str
+    version: int
+    final: bool
+    score: Number | None
+    rules: list[_Fired]
+    not_evaluated: msgspec.Raw
+
+
+def plain(number: float) -> Number:
+    """Rounded for people, and with no fraction if it is whole."""
+    number = float(np.round(number, DECIMALS))
+    return int(number) if number.is_integer() else number
+
+
+def plain_lists(numbers: Floats) -> Any:
+    """The same for an array, as nested lists with None for NaN."""
+    numbers = numbers.round(DECIMALS)
+    cells = np.full(numbers.shape, None)
+    is_whole = numbers == np.floor(numbers)
+    cells[is_whole] = numbers[is_whole].astype(np.int64)
+    has_fraction = ~is_whole & ~np.isnan(numbers)
+    cells[has_fraction] = numbers[has_fraction]
+    return cells.tolist()
+
+
+def day_results(
+    days: Rows, values: Floats, terminals: Sequence[str], limits: Sequence[Sequence[StoredLimit]]
+) -> list[bytes]:
+    """JSON for DAY rows that hold their verdicts. `values` goes by rule, then day."""
+    rows, rules = np.nonzero(days["fired"][:, None] >> np.arange(len(_DAILY_IDS)) & 1)
+    fired = [
+        _Fired(_DAILY_IDS[rule], value, limits[row][rule])
+        for row, rule, value in zip(
+            rows.tolist(), rules.tolist(), plain_lists(values[rules, rows]), strict=True
+        )
+    ]
+    ends = np.bitwise_count(days["fired"]).cumsum(dtype=np.int64).tolist()
+    results = map(
+        _Day,
+        [SCHEMA] * len(days),
+        terminals,
+        map(date_text, days["day"].tolist()),
+        days["version"].tolist(),
+        (days["state"] == FINAL).tolist(),
+        plain_lists(days["score_hundredths"] / 100),
+        [fired[start:end] for start, end in zip([0, *ends], ends, strict=False)],
+        map(_ids_json, days["untried"].tolist()),
+    )
+    return list(map(msgspec.json.encode, results))
+
+
+@lru_cache(maxsize=4096)
+def _ids_json(bits: int) -> msgspec.Raw:
+    ids = [rule for bit, rule in enumerate(_DAILY_IDS) if bits >> bit & 1]
+    return msgspec.Raw(msgspec.json.encode(ids))

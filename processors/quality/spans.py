@@ -1,0 +1,128 @@
+"""Which of each terminal's days are scored, and which of those are closed.
+
+The span runs from enrolment to the latest of the terminal's own day, the partition's and the end
+of the files loaded. It is worked out afresh each time, so it shrinks when a date proves wrong.
+"""
+
+import numpy as np
+
+from processors.quality.calendar import months_of
+from processors.quality.clocks import PartitionTime, believed_clocks_ms
+from processors.quality.extents import GAP_DAYS_MAX, NO_LAST_DAY, Extent, extent_of, plausible_days
+from processors.quality.policy import Policy
+from processors.quality.roster import Roster
+from processors.quality.rows import Integers, Rows, code_of, distinct, spread
+
+SILENT_DAYS_MAX = 400
+"""A worker stops scoring a terminal this long after its last event."""
+
+
+class Spans:
+    def __init__(self, roster: Roster, time: PartitionTime, policy: Policy) -> None:
+        self.loading: Extent | None = None
+        """That of the files, while the job takes its events from files."""
+        self._roster, self._time, self._policy = roster, time, policy
+
+    def cover(self, terminals: Integers, extent: Extent, now_ms: int) -> None:
+        """Files say what these terminals did throughout `extent`, if only that it was nothing."""
+        self.loading, heads = extent, self._roster.heads
+        earlier = heads["loaded_first_day"][terminals]
+        firsts = np.where(earlier > 0, np.minimum(earlier, extent.first_day), extent.first_day)
+        heads["loaded_first_day"][terminals] = firsts
+        _raise(heads["loaded_last_day"], terminals, extent.last_day)
+        closed = np.minimum(
+            heads["loaded_last_day"][terminals], self._policy.calendar.day(now_ms) - 1
+        )
+        _raise(heads["loaded_closed_day"], terminals, closed)
+
+    def note_events(self, ledger: Rows, now_ms: int) -> None:
+        """Takes the whole ledger of each terminal that has new events."""
+        heads, calendar = self._roster.heads, self._policy.calendar
+        if self.loading:
+            first_day, last_days = self.loading.first_day, heads["loaded_last_day"]
+        else:
+            clocks_ms = self._clocks_ms()
+            first_day, last_days = 0, np.where(clocks_ms > 0, calendar.days(clocks_ms), NO_LAST_DAY)
+        terminals, firsts, lasts = plausible_days(ledger, first_day, last_days)
+        today = calendar.day(now_ms)
+        earlier = heads["first_event_day"][terminals]
+        is_settled = (earlier > 0) & (earlier <= heads["sealed_day"][terminals])
+        heads["first_event_day"][terminals] = np.where(is_settled, earlier, firsts)
+        heads["last_event_day"][terminals] = lasts = np.minimum(lasts, today)
+        if self.loading:
+            heads["heard_ms"][terminals] = now_ms
+            heads["clock_ms"][terminals] = np.where(
+                calendar.days(heads["clock_ms"][terminals]) == lasts,
+                heads["clock_ms"][terminals],
+                calendar.midnights_ms(lasts),
+            )
+            _raise(heads["loaded_closed_day"], terminals, np.minimum(lasts, today - 1))
+
+    def move(self) -> Integers:
+        """Returns each terminal's first day whose state has changed, or NO_LAST_DAY."""
+        heads = self._roster.heads
+        todays = self._policy.calendar.days(np.maximum(self._clocks_ms(), self._time.time_ms))
+        last_seen = np.maximum(heads["last_event_day"], heads["first_day"])
+        todays = np.where(last_seen > 0, np.minimum(todays, last_seen + SILENT_DAYS_MAX), todays)
+        sealed = heads["sealed_day"]
+        firsts = self._first_days()
+        lasts = np.maximum.reduce(
+            [todays, heads["last_event_day"], heads["loaded_last_day"], sealed]
+        )
+        closed = np.maximum.reduce([todays - 1, heads["loaded_closed_day"], sealed])
+        has_span = (firsts > 0) & (firsts <= lasts)
+
+        changed_from = np.full(len(heads), NO_LAST_DAY)
+        ends = (
+            ("first_day", firsts),
+            ("last_day", lasts),
+            ("closed_day", np.minimum(closed, lasts)),
+        )
+        for column, days in ends:
+            days = days * has_span
+            moved = np.flatnonzero(heads[column] != days)
+            old, new = heads[column][moved], days[moved]
+            earliest = np.where((old > 0) & (new > 0), np.minimum(old, new), old + new)
+            changed_from[moved] = np.minimum(
+                changed_from[moved], earliest + (column != "first_day")
+            )
+            heads[column] = days
+        return changed_from
+
+    def months_due(self, changed_from: Integers, summed: Rows, totals: Rows) -> Integers:
+        """Later months follow, as they compare with a year before and tell of the last sale."""
+        heads = self._roster.heads
+        due = np.flatnonzero((changed_from < NO_LAST_DAY) & (heads["first_day"] > 0))
+        # The month before one that is withdrawn becomes the latest again.
+        starts = np.clip(changed_from[due], heads["first_day"][due], heads["last_day"][due])
+        is_due = totals["month"] >= months_of(changed_from[totals["terminal"]])
+        return distinct(
+            spread(
+                code_of(due, months_of(starts)), code_of(due, months_of(heads["last_day"][due]))
+            ),
+            code_of(totals["terminal"][is_due], totals["month"][is_due]),
+            code_of(summed["terminal"], months_of(summed["day"])),
+        )
+
+    def _clocks_ms(self) -> Integers:
+        return believed_clocks_ms(self._roster.heads, self._time.time_ms, self._policy.late_ms)
+
+    def _first_days(self) -> Integers:
+        """0 where there is none yet. Nobody is marked down for the time before the data starts."""
+        heads = self._roster.heads
+        firsts, enrolled = heads["first_event_day"], self._roster.entries["enrolled_day"]
+        if enrolled.any():
+            starts = heads["loaded_first_day"]
+            if not self.loading and len(seen := firsts[firsts > 0]):
+                starts = np.where(starts > 0, starts, extent_of(seen, seen, seen).first_day)
+            starts = np.where(firsts > 0, np.minimum(starts, firsts), starts)
+            is_new = (firsts > 0) & (enrolled >= firsts - GAP_DAYS_MAX)
+            from_register = np.where(is_new, enrolled, np.maximum(enrolled, starts))
+            firsts = np.where((enrolled > 0) & (starts > 0), from_register, firsts)
+        is_settled = (heads["first_day"] > 0) & (heads["first_day"] <= heads["sealed_day"])
+        unsealed = np.maximum(firsts, heads["sealed_day"] + 1) * (firsts > 0)
+        return np.where(is_settled, heads["first_day"], unsealed)
+
+
+def _raise(column: Integers, rows: Integers, values: Integers | int) -> None:
+    column[rows] = np.maximum(column[rows], values)

@@ -1,0 +1,1 @@
+"""Reads tills' exports, price lists and shop registers."""

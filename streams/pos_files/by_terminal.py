@@ -1,0 +1,60 @@
+"""All the events of some files, a few whole terminals at a time."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from processors.quality.identities import identities_of, line_ids
+from processors.quality.rows import LEDGER, Rows
+from processors.quality.units import DAY_MS
+from streams.pos_files.events import event_rows, read_events
+from streams.sorting import sort_frames, whole_ids
+from streams.tables.columns import ReadOptions
+from streams.tables.skipped import Skipped
+
+_COUNTS_HELD_MAX = 32
+
+
+class SortedEvents:
+    """Reads the files to their end at once, so that a bad one is found before any is used."""
+
+    def __init__(
+        self, paths: Sequence[Path], options: ReadOptions, skipped: Skipped, now_ms: int
+    ) -> None:
+        self._counts = [
+            pl.DataFrame(schema={"terminal": pl.String, "day": pl.Int64, "events": pl.Int64})
+        ]
+        frames = (self._counted(frame) for _, frame in read_events(paths, options, skipped, now_ms))
+        chunks = whole_ids(sort_frames(frames, ["terminal", "time_ms"]), "terminal")
+        first = next(chunks, None)
+        self._chunks = iter(()) if first is None else chain([first], chunks)
+
+        counts = self._summed().sort("terminal", "day")
+        self.keys = [name.encode() for name in counts["terminal"].unique(maintain_order=True)]
+        """Of every terminal, in order."""
+        self.ledger = np.zeros(counts.height, LEDGER)
+        """Each terminal's days, by its place in `keys`."""
+        self.ledger["terminal"] = counts["terminal"].rle_id()
+        self.ledger["day"], self.ledger["events"] = counts["day"], counts["events"]
+
+    def __iter__(self) -> Iterator[tuple[list[bytes], Rows]]:
+        for frame in self._chunks:
+            keys, events = event_rows(frame)
+            rows, ids = line_ids(events, frame["file"].cast(pl.Int64).to_numpy())
+            events["identity"][rows] = identities_of(ids)
+            yield keys, events
+
+    def _counted(self, frame: pl.DataFrame) -> pl.DataFrame:
+        day = ((pl.col("time_ms") + pl.col("offset_ms")) // DAY_MS).alias("day")
+        self._counts.append(frame.group_by("terminal", day).agg(events=pl.len().cast(pl.Int64)))
+        # Merged only as the new counts outgrow the old, so that merging stays linear.
+        heights = [counts.height for counts in self._counts]
+        if len(heights) > _COUNTS_HELD_MAX and sum(heights) > 2 * heights[0]:
+            self._counts = [self._summed()]
+        return frame
+
+    def _summed(self) -> pl.DataFrame:
+        return pl.concat(self._counts).group_by("terminal", "day").sum()

@@ -1,0 +1,87 @@
+"""The bureau's price list, or any table of products."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from processors.errors import UserError
+from processors.quality.catalogue import PACKS_PER_CARTON, Product
+from streams.tables.columns import Column, ReadOptions
+from streams.tables.reader import read_whole
+from streams.tables.skipped import Skipped
+
+_CODES = (
+    Column(
+        "pack_barcode", "text", ("盒条码", "盒码", "小盒条码", "包条码", "盒装条码", "盒条形码")
+    ),
+    Column(
+        "carton_barcode",
+        "text",
+        ("条包条码", "条包条形码", "条条码", "条装条码", "整条条码", "条盒条码"),
+    ),
+    Column("barcode", "text", ("ean", "条码", "条形码", "商品条码", "商品编码", "product_id")),
+)
+PRICE_LIST = (
+    *_CODES,
+    Column("pack_retail", "number", ("pack_price", "盒零售价", "单包零售价", "每包零售价")),
+    Column("carton_retail", "number", ("carton_price", "条零售价", "整条零售价")),
+    Column(
+        "retail",
+        "number",
+        (
+            *("price", "retail_price", "suggested_price", "建议零售价", "零售指导价", "零售价"),
+            *("按10%批零毛利率推算的零售价格", "零售价格", "单价"),
+        ),
+    ),
+    Column("unit", "text", ("单位", "价格单位", "note", "备注")),
+    Column("category", "text", ("类别", "品类")),
+    Column("packs_per_carton", "number", ("packs", "每条包数", "每条盒数")),
+)
+
+_CIGARETTES = re.compile(r"cigarettes?|tobacco|.*烟", re.IGNORECASE)
+_CARTON = re.compile(r"cartons?|(元/)?条", re.IGNORECASE)
+_PACK = re.compile(r"packs?|(元/)?[包盒]", re.IGNORECASE)
+# The list does not say how many sticks the barcode's box holds.
+_BY_THE_STICK = re.compile(r"元/支|支价.*|支|sticks?", re.IGNORECASE)
+
+
+def read_price_list(path: Path, options: ReadOptions, skipped: Skipped) -> list[Product]:
+    own = Skipped()
+    frame = read_whole(path, PRICE_LIST, options, own)
+    if any("rounded by a spreadsheet" in reason for reason in own.notes):
+        raise UserError(
+            f"In the price list {path} a spreadsheet has rounded barcodes, as in 6.90103E+12; "
+            "save it with that column formatted as text."
+        )
+    if not any(column.name in frame and frame[column.name].count() for column in _CODES):
+        raise UserError(
+            f"The price list {path} has no barcodes: it needs a column named barcode, "
+            "pack_barcode or carton_barcode."
+        )
+    skipped.update(own)
+    products = list(_products(frame.iter_rows(named=True)))
+    if not any(product.pack_price for product in products):
+        skipped.note("a price list with no cigarette's retail price", 1, path)
+    return products
+
+
+def _products(lines: Iterator[Mapping[str, Any]]) -> Iterator[Product]:
+    for line in lines:
+        if not _CIGARETTES.fullmatch(line.get("category") or "cigarette"):
+            continue
+        pack, carton, code = (line.get(column.name) for column in _CODES)
+        unit = line.get("unit") or ""
+        if code and _CARTON.fullmatch(unit):
+            carton = carton or code
+        elif code:
+            pack = pack or code
+        if not (pack or carton):
+            continue
+
+        packs = int(min(max(line.get("packs_per_carton") or PACKS_PER_CARTON, 1), 1000))
+        retail = None if _BY_THE_STICK.fullmatch(unit) else line.get("retail")
+        if retail and not _PACK.fullmatch(unit) and (carton or _CARTON.fullmatch(unit)):
+            retail /= packs
+        price = line.get("pack_retail") or (line.get("carton_retail") or 0) / packs or retail
+        yield Product(pack, carton, price if price and price > 0 else None, packs)
