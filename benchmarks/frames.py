@@ -12,7 +12,8 @@ from pathlib import Path
 from benchmarks.gateway import fleet_fixes
 from benchmarks.measure import STAYSCAN, print_table, run
 from benchmarks.peers import peer_python
-from processors.wire.batch import decode_batch
+from processors.values import Values
+from processors.wire.batch import decode_spans
 from processors.wire.reports import as_values, encode_reports
 
 BATCH_FRAMES = 3000
@@ -41,8 +42,9 @@ def rows(count: int, folder: Path) -> Iterator[tuple[str, int]]:
         run([*command, path])
         path.write_text("\n".join(frame.hex() for frame in frames[:size]))
         yield name, round(size / run([*command, path]).cpu_s)
-    batch = frames[:BATCH_FRAMES]
-    yield "the batch decoder, fixes only", rate(lambda: decode_batch(batch))
+    batch = Values.of(frames[:BATCH_FRAMES])
+    spans = batch.buffer, batch.starts, batch.ends
+    yield "the batch decoder, fixes only", rate(lambda: decode_spans(*spans))
     yield "the batch encoder", rate(lambda: encode_reports(fixes[:BATCH_FRAMES]))
 
 

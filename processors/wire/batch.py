@@ -1,8 +1,10 @@
 """The hot path: many frames to an array of fixes, in one compiled pass."""
 
-import msgspec
+from collections.abc import Sequence
+
 import numpy as np
 
+from processors.values import Values
 from processors.wire import fix_fields as fields
 from processors.wire.envelope import (
     COMMAND_AT,
@@ -31,49 +33,20 @@ _ROW_WORDS = FIX.itemsize // 8
 _EACH_BYTE = 0x0101010101010101
 _TOP_BITS = ~0x7F7F7F7F7F7F7F7F
 _SPACE, _TILDE = ord(" "), ord("~")
-# MessagePack's tags for bytes with a length of 8, 16 and 32 bits, and for a tombstone's None.
-_BIN_8, _BIN_16, _BIN_32, _NIL = 0xC4, 0xC5, 0xC6, 0xC0
 
 
-def decode_batch(values: list[bytes]) -> Fixes:
-    """One row for each message. Bad input sets the row's `fault` and never raises."""
-    # Packing copies the values and notes their lengths in one call. It takes a third of the
-    # time of a join and a `len` of each.
-    buffer = np.frombuffer(msgspec.msgpack.encode(values), np.uint8)
-    starts, ends = np.empty((2, len(values)), np.int64)
-    if not _locate_packed(buffer, starts, ends):
-        raise TypeError("messages must be bytes")
-    return decode_spans(buffer, starts, ends)
+def decode_batch(messages: Sequence[bytes]) -> Fixes:
+    values = Values.of(messages)
+    return decode_spans(values.buffer, values.starts, values.ends)
 
 
 def decode_spans(buffer: Bytes, starts: Offsets, ends: Offsets) -> Fixes:
-    """The same for the messages `buffer[start:end]`."""
+    """A row for each message `buffer[start:end]`. Bad input sets its `fault` and never raises."""
     fixes = np.empty(len(starts), FIX)
     buffer = read_only(buffer)
     if len(starts) != len(ends) or not _decode(buffer, starts, ends, fixes, fixes.view(np.int64)):
         raise IndexError("a span lies outside the buffer")
     return fixes
-
-
-@kernel
-def _locate_packed(buffer: Bytes, starts: Offsets, ends: Offsets) -> bool:
-    count = len(starts)
-    at = 1 if count < 1 << 4 else 3 if count < 1 << 16 else 5
-    for index in range(count):
-        tag = u8(buffer, at)
-        if tag == _BIN_16:
-            start, size = at + 3, u16(buffer, at + 1)
-        elif tag == _BIN_8:
-            start, size = at + 2, u8(buffer, at + 1)
-        elif tag == _BIN_32:
-            start, size = at + 5, u32(buffer, at + 1)
-        elif tag == _NIL:
-            start, size = at + 1, 0
-        else:
-            return False
-        starts[index] = start
-        ends[index] = at = start + size
-    return True
 
 
 @kernel

@@ -207,7 +207,7 @@ def test_a_frozen_kafka_stops_the_reading_and_loses_nothing(secure_kafka, prefix
         connection, unlucky = gateway.connect(), impatient.connect()
         with frozen(secure_kafka):
             threading.Thread(target=flood, daemon=True).start()
-            unlucky.sendall(report(vin="UNLUCKY"))
+            unlucky.sendall(report(vin="LOST"))  # Of another partition than VIN's.
             assert (impatient.stop(), receive(unlucky)) == (1, b"")
             wait_until(lambda: gateway.get("/readyz").status_code == 503)
             assert gateway.get("/healthz").status_code == 200
