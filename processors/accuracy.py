@@ -72,6 +72,7 @@ def accuracy(truth: pl.DataFrame, residences: Iterable[Mapping[str, Any]]) -> li
     }
     if vehicles["work_error_m"].is_not_null().any():
         figures[f"work_within_{RADII_M[-1]}_m"] = (pl.col("work_error_m") <= RADII_M[-1]).mean()
+    figures = {name: figure.round(4) for name, figure in figures.items()}
     kinds = vehicles.drop_nulls("kind").group_by("kind", maintain_order=True).agg(**figures)
     overall = vehicles.select(kind=pl.lit(ALL_KINDS), **figures)
     return overall.to_dicts() + kinds.to_dicts()

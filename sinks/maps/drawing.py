@@ -21,15 +21,17 @@ WIDTH, HEIGHT = 640, 480
 COLOURS = ("#0077bb", "#ee7733", "#009988", "#ee3377", "#33bbee", "#999933", "#aa4499", "#cc3311")
 NOISE_COLOUR = "#9aa5b1"
 _INK = "#1c2733"
-_MARGIN, _SCALE_BAR_MOST = 50, 130
+_MARGIN, _SCALE_BAR_MOST = 60, 130
 _LEAST_SPAN_M = 300
 # A few far journeys would otherwise shrink the everyday places to a dot.
 _SHARE_IN_VIEW = 0.9
+# Outline, fill and the height of the label. They stand on a pole, so as not to hide the stays.
+_HOUSE = "M0 0V-15M0-33 10-24H6V-15H-6V-24H-10Z"
 _SYMBOLS = {
-    "Home": ("M0-11 11-1H7V9H-7V-1H-11Z", "#cc3311", -15),
-    "Earlier home": ("M0-9 9-1H6V7H-6V-1H-9Z", "#fff", -13),
-    "Work": ("M-7-7H7V7H-7Z", "#ffd23f", -12),
-    "True home": ("M-9 0H9M0-9V9", "none", 24),
+    "Home": (_HOUSE, "#cc3311", -37),
+    "Earlier home": (_HOUSE, "#fff", -37),
+    "Work": ("M0 0V-15M-7-28H7V-15H-7Z", "#ffd23f", -33),
+    "True home": ("M-5-5 5 5M-5 5 5-5", "none", 27),
 }
 
 

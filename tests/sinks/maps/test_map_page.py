@@ -38,7 +38,7 @@ def test_the_page_is_to_scale_moves_its_panels_together_and_loads_nothing(tmp_pa
         def home_and_metres_to_work(panel=0):
             drawing = page.locator("main svg").nth(panel)
             home, work = (mark.bounding_box() for mark in drawing.locator(".mark path").all())
-            pixels = home["y"] + home["height"] * 11 / 20 - work["y"] - work["height"] / 2
+            pixels = home["y"] + home["height"] - work["y"] - work["height"]
             number, unit = drawing.locator(".scale text").text_content().split()
             bar = drawing.locator(".scale rect").bounding_box()["width"]
             return home, pixels / bar * float(number) * {"m": 1, "km": 1000}[unit]
