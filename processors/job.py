@@ -29,6 +29,8 @@ class Table:
     name: str
     watched: bool = False
     """Readers can ask the store what changed since they last looked."""
+    private_names: bool = False
+    """Deleting a record of this watched table empties its log of changes, which holds names."""
     outlives_restore: bool = False
     """A restore merges this table: of two values, the one that sorts last stays."""
     owner_hash: Callable[[bytes], int | None] = hash_of_leading_key

@@ -55,7 +55,8 @@ class AddressBook:
             return False
         del self._waiting[vin]
         self._named[vin] = named
-        self._unsaved[vin] = msgspec.json.encode(named)
+        if address:  # Otherwise it is asked for again after a restart, perhaps of a better source.
+            self._unsaved[vin] = msgspec.json.encode(named)
         return True
 
     def changes(self) -> dict[bytes, bytes | None]:

@@ -7,7 +7,7 @@ from processors.partitions import key_hash
 
 HEADS = Table("heads")
 HISTORIES = Table("histories")
-RESIDENCES = Table("residences", watched=True)
+RESIDENCES = Table("residences", watched=True, private_names=True)
 """The JSON last published."""
 ADDRESSES = Table("addresses")
 MARKERS = Table("markers", outlives_restore=True, owner_hash=lambda name: int.from_bytes(name[:4]))

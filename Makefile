@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := processors sinks streams stayscan
+# One resolve for all extras: a second one could lift a pin that Faust needs.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable
+
+# Without cached bytecode, each of the tests' many commands would start seconds later.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint setup docs
+
+demo: .venv/installed .venv/compiled
+	$(BIN)/stayscan demo $(DEMO_FLAGS)
+
+test: lint
+	$(BIN)/python -m tests.services.install
+	$(BIN)/pytest $(PYTEST_FLAGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: .venv/installed-dev .venv/compiled
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) '.[dev,models]'
+	touch $@ .venv/installed
+
+# numba's cache does not notice a change in a function that another file calls.
+.venv/compiled: $(shell grep -rl --include='*.py' numpy $(SOURCES)) | $(BIN)/uv
+	find $(SOURCES) benchmarks -name '*.nb[ic]' -delete
+	touch $@
