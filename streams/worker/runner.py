@@ -109,22 +109,25 @@ class Runner:
                     self.delivery = None
                 if self._leaving:
                     return
-                if not self._paused:
-                    await self._serve(await self._open())
+                if session := await self._open():
+                    await self._serve(session)
                     return
             except (Fenced, Owned, StoreUnavailable, KafkaUnavailable, OutOfRange) as error:
                 self._report(error)
             self.session = None
             if self._paused:
                 self.settled.set()
-            if not (self._leaving and self._services.store_answers and not self.delivery):
+            if self.delivery or not self._leaving:
                 await self._sleep(self._retry_pause_s)
             self._retry_pause_s = min(2 * self._retry_pause_s, RETRY_PAUSE_S_MAX)
 
-    async def _open(self) -> Session:
+    async def _open(self) -> Session | None:
         self._out_of_range = False
-        arguments = (self.spec, self.source, self._owner, self._offset_published, self._on_loss)
-        session = await asyncio.to_thread(Session, self._services, *arguments)
+        async with self._services.opening:
+            if self._paused:
+                return None
+            arguments = (self.spec, self.source, self._owner, self._offset_published, self._on_loss)
+            session = await asyncio.to_thread(Session, self._services, *arguments)
         self.session, self.delivery = session, session.delivery
         self.offset_stored = session.offset_next
         self._renewal_due = time.monotonic() + RENEWAL_INTERVAL_S

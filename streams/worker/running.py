@@ -10,6 +10,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn, cast
 
+import uvloop
+
 from processors.errors import UserError
 from processors.job import JobSpec
 from processors.partitions import Partition, key_hash
@@ -73,7 +75,14 @@ def run_worker(
                     assignment.spawn(side_task(assignment.jobs))
                 _exit(await _serve(build_app(assignment, fetcher), assignment))
 
-        asyncio.run(run())
+        asyncio.Runner(loop_factory=_new_event_loop).run(run())
+
+
+def _new_event_loop() -> asyncio.AbstractEventLoop:
+    loop = uvloop.new_event_loop()
+    # Faust looks its loop up rather than taking the running one.
+    asyncio.set_event_loop(loop)
+    return loop
 
 
 def _topic_names(specs: Sequence[JobSpec]) -> list[str]:

@@ -1,6 +1,7 @@
 """What the partitions of one worker share."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
 
 from sinks.cluster import Cluster
 from sinks.publisher import Publisher
@@ -19,3 +20,5 @@ class Services:
     store_answers: bool = True
     """While it does not, partitions leave it alone: each try could block them all."""
     partitions_assigned: int = 0
+    opening: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Partitions open one by one: the admin client refuses more than a few requests at once."""

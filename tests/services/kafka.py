@@ -30,7 +30,9 @@ class Kafka(Server):
             "log.dirs": folder / "data",
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
+            "listener.security.protocol.map": (
+                "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL"
+            ),
             "controller.quorum.voters": f"1@{controller}",
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
