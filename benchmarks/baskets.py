@@ -73,7 +73,7 @@ def main() -> None:
         folder = Path(name)
         cases: list[Case] = [
             ("10,000 sparse", write_baskets(folder / "sparse.csv", 10_000, 200, 2), 0.001, 0.5),
-            ("5,000 dense", write_baskets(folder / "dense.csv", 5_000, 40, 12), 0.05, 0.8),
+            ("5,000 dense", write_baskets(folder / "dense.csv", 5_000, 40, 12), 0.15, 0.8),
         ]
         if not flags.quick:
             large = write_baskets(folder / "large.csv", 500_000, 500, 2)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from processors.errors import UserError
 from sinks.tables.output import Format, output_format, write_results
+from sinks.tables.targets import check_outputs
 from stayscan.settings import load_settings
 from streams.tables.columns import Layout, ReadOptions
 from streams.tables.skipped import Skipped
@@ -22,13 +22,7 @@ def reading(
     *layouts: Layout,
 ) -> Iterator[tuple[ReadOptions, Skipped]]:
     """Checks the outputs before any work is done, and tells at the end what was skipped."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise UserError(f"{path} is named twice, and writing to it would lose what it holds.")
-        if not path.absolute().parent.is_dir():
-            raise UserError(f"{path} cannot be written: there is no folder {path.parent}.")
-        taken.add(path.resolve())
+    check_outputs(inputs, outputs)
     skipped = Skipped()
     zone = load_settings(timezone=timezone).timezone
     yield ReadOptions.from_flags(zone, columns, *layouts), skipped

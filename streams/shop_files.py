@@ -1,21 +1,21 @@
-"""Reads shop logs and baskets, or the same from POS events."""
+"""Reads a shop log, or the same from POS events."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
-from processors.baskets.baskets import Baskets, ShopBasket, shop_baskets
 from processors.errors import UserError
 from processors.shops.features import AMOUNT_MAX
-from streams.tables.columns import LINE, Column, Layout, ReadOptions
+from processors.shops.receipts import receipt_totals
+from streams.pos_files.events import POS_EVENTS
+from streams.pos_files.scans import read_scans
+from streams.tables.columns import Column, ReadOptions
 from streams.tables.reader import Table
-from streams.tables.rows import count_rows
 from streams.tables.skipped import Skipped
-from streams.tables.source import open_source
+from streams.tables.source import Source, open_source
 
-_TIME = Column(
+TIME = Column(
     "time",
     "time",
     (
@@ -31,7 +31,7 @@ _TIME = Column(
     ),
     required=True,
 )
-_SHOP = Column(
+SHOP = Column(
     "shop",
     "text",
     (
@@ -57,93 +57,37 @@ _AMOUNT = Column(
     ),
     required=True,
 )
-_CUSTOMER = Column(
-    "customer",
-    "text",
-    (
-        "顾客",
-        "客户",
-        "customer_id",
-        "member",
-        "会员",
-        "会员号",
-        "会员卡号",
-        "顾客编号",
-        "客户编号",
-        "卡号",
-    ),
-    required=True,
-)
-_BASKET = Column(
-    "basket",
-    "text",
-    (
-        *("购物篮", "basket_id", "transaction", "transaction_id", "order", "order_id", "receipt"),
-        *("invoice", "invoice_no", "购物篮编号", "订单号", "订单编号", "订单ID", "小票号", "单号"),
-    ),
-    required=True,
-)
-_ITEM = Column(
-    "item",
-    "text",
-    (
-        "商品",
-        "product",
-        "item_name",
-        "商品名称",
-        "品名",
-        "item_id",
-        "product_id",
-        "商品ID",
-        "barcode",
-    ),
-    required=True,
-)
 
-SHOP_LOG = (_TIME, _SHOP, _AMOUNT)
-BASKET_ROWS = (_BASKET, _ITEM)
-_DATE = replace(_TIME, kind="date", aliases=("date", "日期", *_TIME.aliases))
-SHOP_BASKETS: dict[ShopBasket, Layout] = {
-    "visit": (_DATE, _SHOP, _CUSTOMER),
-    "day": (_DATE, _SHOP),
-    "customer": (_SHOP, _CUSTOMER),
-}
-TRANSACTION_LAYOUTS = (SHOP_LOG,)
-BASKET_LAYOUTS = (BASKET_ROWS, SHOP_BASKETS["visit"])
+SHOP_LOG = (TIME, SHOP, _AMOUNT)
+TRANSACTION_LAYOUTS = (SHOP_LOG, POS_EVENTS)
 
 
 def read_transactions(path: Path, options: ReadOptions, skipped: Skipped) -> Iterator[pl.DataFrame]:
     """Chunks of `shop`, `amount` and a local `time`."""
     with open_source(path) as source:
         table = Table(source, options)
-        chunks = table.read(SHOP_LOG, skipped)
+        is_pos = _holds_priced_scans(table)
+        chunks = _receipts(source, options, skipped) if is_pos else table.read(SHOP_LOG, skipped)
         for chunk in chunks:
             is_sane = pl.col("amount").abs() < AMOUNT_MAX
-            count_rows(skipped, "an impossible amount", chunk.filter(~is_sane), str(path))
+            skipped.add("an impossible amount", chunk.filter(~is_sane).height, path)
             yield chunk.filter(is_sane).with_columns(
                 pl.col("time").dt.convert_time_zone(options.timezone.key)
             )
 
 
-def read_baskets(
-    path: Path,
-    kind: ShopBasket | None,
-    products: Sequence[Path],
-    options: ReadOptions,
-    skipped: Skipped,
-) -> Baskets:
-    with open_source(path) as source:
-        table = Table(source, options)
-        if kind is None:
-            layout: Layout = table.choose(BASKET_ROWS, *SHOP_BASKETS.values())
-            if layout is BASKET_ROWS:
-                return Baskets.from_rows(_whole(table.read(layout, skipped), path))
-            kind = next(name for name, each in SHOP_BASKETS.items() if each is layout)
-        log = _whole(table.read(SHOP_BASKETS[kind], skipped), path)
-    return shop_baskets(log.rename({"time": "date"}, strict=False), kind)
+def _holds_priced_scans(table: Table) -> bool:
+    """A row of a log is a whole transaction, and a scan is one line of a receipt."""
+    found = table.found(POS_EVENTS).keys()
+    if table.fits(SHOP_LOG):
+        return {"receipt", "barcode"} <= found and bool({"price", "amount"} & found)
+    return {"time", "price"} <= found
 
 
-def _whole(chunks: Iterable[pl.DataFrame], path: Path) -> pl.DataFrame:
-    if kept := [chunk.drop(LINE) for chunk in chunks]:
-        return pl.concat(kept)
-    raise UserError(f"{path} has no baskets.")
+def _receipts(source: Source, options: ReadOptions, skipped: Skipped) -> Iterator[pl.DataFrame]:
+    scans = read_scans(source, options, skipped)
+    if not scans["price"].count():
+        raise UserError(f"No scan in {source.path} has a price, so there are no amounts.")
+    unpriced = scans.filter(pl.col("price").is_null(), pl.col("quantity") != 0)
+    skipped.note("a scan with no price, left out of its receipt", unpriced.height, source.path)
+    yield receipt_totals(scans).drop_nulls("amount")

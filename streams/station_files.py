@@ -88,11 +88,10 @@ def read_profiles(path: Path, options: ReadOptions, skipped: Skipped) -> Profile
         if layout is HOURLY and _dates_are_months(table):
             layout = (_STATION, replace(_DATE, kind="text"), _HOUR, *_COUNTS)
         swipes = _MODE in layout
+        frames = (_hours(frame, options, path, skipped) for frame in table.read(layout, skipped))
         chunks = [
-            _swipe_counts(_hours(frame, options, path, skipped), path, skipped)
-            if swipes
-            else _checked(_hours(frame, options, path, skipped), SIDES, path, skipped)
-            for frame in table.read(layout, skipped)
+            _swipe_counts(frame, path, skipped) if swipes else _checked(frame, SIDES, path, skipped)
+            for frame in frames
         ]
     if not sum(chunk.height for chunk in chunks):
         cause = f": {skipped.main_reason()}" if skipped.counts else ""

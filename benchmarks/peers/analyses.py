@@ -91,7 +91,7 @@ def shops(path):
         (mixture.GaussianMixture(3, random_state=0), None),
         (cluster.AgglomerativeClustering(3), 10_000),
         (cluster.SpectralClustering(3, random_state=0), 3_000),
-        (cluster.DBSCAN(), 20_000),
+        (cluster.DBSCAN(), 10_000),
         (cluster.HDBSCAN(copy=True), 20_000),
     ]
     found = [model.fit_predict(points) for model, most in models if len(points) <= (most or 1e18)]

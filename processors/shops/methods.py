@@ -120,7 +120,7 @@ def _hdbscan(points: Floats, counts: Sequence[int]) -> list[Labels]:
 METHODS = (
     Method("kmeans", "K-means", k_means),
     Method("agglomerative", "Agglomerative", _agglomerative, 10_000),
-    Method("dbscan", "DBSCAN", _dbscan, 20_000),
+    Method("dbscan", "DBSCAN", _dbscan, 10_000),
     Method("spectral", "Spectral", _spectral, 3_000),
     Method("mixture", "Gaussian mixture", _gaussian_mixture),
     Method("hdbscan", "HDBSCAN", _hdbscan, 20_000),

@@ -11,14 +11,11 @@ from processors.errors import UserError
 from processors.features import Floats, z_scores
 from processors.shops.comparison import Clock, Trial, best_by_method, best_of, compare
 from processors.shops.features import FEATURES
-from processors.shops.methods import METHODS, Method
+from processors.shops.methods import METHODS, Method, least_cluster_size
 
 Scale = Literal["linear", "log"]
 
 AUTO_CLUSTERS = range(2, 9)
-# On the log scale, values further than this many interquartile ranges outside the quartiles are
-# held at that fence.
-FENCE_RANGES = 1.5
 
 
 @dataclass(frozen=True)
@@ -85,10 +82,11 @@ def scaled(values: Floats, scale: Scale) -> Floats:
     # A logarithm that takes zeros and refunds, and does not depend on the currency.
     sizes = np.array([np.median(each[each > 0]) if each.any() else 1 for each in np.abs(values).T])
     logarithms = np.arcsinh(values / (sizes / 10))
-    low, high = np.quantile(logarithms, (0.25, 0.75), axis=0)
-    # Where most shops are alike the quartiles meet, and a fence must not flatten the others.
-    reach = np.maximum(FENCE_RANGES * (high - low), np.log(3))
-    return z_scores(np.clip(logarithms, low - reach, high + reach))
+    # Fewer shops than make a tier cannot stand out from all the others.
+    ordered, few = np.sort(logarithms, axis=0), least_cluster_size(len(values), 3)
+    if len(values) > 3 * few:
+        logarithms = np.clip(logarithms, ordered[few - 1], ordered[-few])
+    return z_scores(logarithms)
 
 
 def tier_names(count: int) -> list[str]:

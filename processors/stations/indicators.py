@@ -10,7 +10,7 @@ FLOW_INDICATORS = ("morning_ratio", "peak_hour_factor", "balance", "skewness")
 SURROUNDINGS_INDICATORS = ("compounds", "offices", "mall_footfall", "buses")
 
 # With more of its service hours unknown, a station's day is not rebuilt from the rest.
-UNKNOWN_SHARE_MAX = 1 / 3
+UNKNOWN_SHARE_MAX = 0.5
 # So many passengers and none of them in one direction: those gates are not being counted.
 ONE_WAY_PASSENGERS_MIN = 50
 
@@ -20,19 +20,22 @@ def flow_indicators(profiles: Profiles, hours: Hours) -> Floats:
     busy = profiles.passengers >= ONE_WAY_PASSENGERS_MIN
     entries, exits = (_mended(side, hours, busy) for side in (profiles.entries, profiles.exits))
     flow = entries + exits
-    if np.isnan(entries).all() or np.isnan(exits).all():
-        flow = np.fmax(entries, exits)
     service = flow[:, hours.service]
+    # One direction has only one of the two peaks, but that is enough for a balance.
+    counted = np.where(np.isnan(flow), np.fmax(entries, exits), flow)
     with np.errstate(invalid="ignore", divide="ignore"):
         leaving = entries[:, hours.morning].sum(axis=1)
         arriving = exits[:, hours.morning].sum(axis=1)
         # Where a count is zero, half a passenger stands in for it and keeps the ratio finite.
-        half = 0.5 * flow.sum(axis=1) / profiles.passengers
+        half = 0.5 * counted.sum(axis=1) / profiles.passengers
         morning_ratio = np.where(leaving == 0, half, leaving) / np.where(
             arriving == 0, half, arriving
         )
         morning_ratio[leaving + arriving == 0] = np.nan
-        peak, off_peak = flow[:, hours.peak].sum(axis=1), flow[:, hours.off_peak].sum(axis=1)
+        for side in (profiles.entries, profiles.exits):
+            # The morning's tide cannot be told from the hours beside it.
+            morning_ratio[np.isnan(side[:, hours.morning]).all(axis=1)] = np.nan
+        peak, off_peak = (counted[:, each].sum(axis=1) for each in (hours.peak, hours.off_peak))
         balance = peak / np.where(off_peak == 0, half, off_peak)
         balance *= len(hours.off_peak) / len(hours.peak) or np.nan
         deviations = service - service.mean(axis=1, keepdims=True)
@@ -59,8 +62,5 @@ def _mended(counts: Floats, hours: Hours, busy: np.typing.NDArray[np.bool_]) -> 
         if anchors:
             shares = counts[station, anchors] / city[anchors]
             mended[station, gaps] = city[gaps] * np.interp(gaps, anchors, shares, period=24)
-        if not known[station, hours.morning].any():
-            # The tide of the morning cannot be guessed from the hours beside it.
-            mended[station] = np.nan
     mended[hopeless] = np.nan
     return mended

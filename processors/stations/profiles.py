@@ -36,29 +36,33 @@ def working_day_profiles(counts: pl.DataFrame, complete: bool = False) -> Profil
     Rows of the same station and hour add up, as an interchange's lines do. With `complete`, as
     for swipes, an hour with no row had no passengers.
     """
-    stations = counts["station"].unique().sort()
+    stations = counts["station"].unique().cast(pl.String).sort()
     counts = counts.with_columns(flow=pl.sum_horizontal(SIDES))
     if not counts["flow"].sum():
         raise UserError("No passengers were counted at any station.")
     days_off = _days_off(counts)
     counts = counts.filter(~pl.col("date").is_in(days_off).fill_null(False))
-    station = pl.col("station").cast(pl.Enum(stations)).to_physical()
-    # A station's day with nobody in it is a closure or a fault, and says nothing of its type.
-    counts = counts.with_columns(station).filter(pl.col("flow").sum().over("station", "date") > 0)
+    # One number for each station's day, as grouping by that is much quicker than by two columns.
+    station = pl.col("station").cast(pl.Enum(stations)).to_physical().cast(pl.Int64)
+    day = pl.col("date").cast(pl.Int64).fill_null(0) * len(stations) + station
     cells = (
-        counts.group_by("station", "hour", "date")
-        .agg(pl.when(~pl.col(side).has_nulls()).then(pl.col(side).sum()) for side in SIDES)
-        .sort("station", "hour", "date")
+        counts.lazy()
+        .select(*SIDES, "flow", "hour", day=day)
+        # A day with nobody in it is a closure or a fault, and says nothing of the station's type.
+        .filter(pl.col("flow").sum().over("day") > 0)
+        .group_by(cell=pl.col("day") * 24 + pl.col("hour"))
+        .agg(pl.when(pl.col(side).null_count() == 0).then(pl.col(side).sum()) for side in SIDES)
+        .sort("cell")
+        .collect()
     )
-    cell = cells["station"].to_numpy().astype(np.int64) * 24 + cells["hour"].to_numpy()
+    cell = cells["cell"].to_numpy() % (len(stations) * 24)
+    days = (cells["cell"] // 24).unique().to_numpy()
 
     def by_hour(values: pl.Series | None) -> Floats:
         weights = None if values is None else values.to_numpy()
         return np.bincount(cell, weights, len(stations) * 24).reshape(-1, 24).astype(np.float64)
 
-    open_days = np.bincount(
-        cells.select("station", "date").unique()["station"].to_numpy(), minlength=len(stations)
-    )[:, None]
+    open_days = np.bincount(days % len(stations), minlength=len(stations))[:, None]
     entries, exits = (by_hour(cells[side].fill_null(0)) for side in SIDES)
     flow = entries + exits
     expected = np.outer(flow.sum(axis=1), flow.sum(axis=0) / flow.sum()) / np.maximum(open_days, 1)
@@ -71,7 +75,7 @@ def working_day_profiles(counts: pl.DataFrame, complete: bool = False) -> Profil
             entries / (by_hour(cells["entries"].is_not_null()) + empty_days),
             exits / (by_hour(cells["exits"].is_not_null()) + empty_days),
             flow.sum(axis=1),
-            cells["date"].n_unique(),
+            len(np.unique(days // len(stations))),
             len(days_off),
         )
 

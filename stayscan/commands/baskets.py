@@ -55,7 +55,7 @@ def baskets(
     from processors.baskets.summary import no_rules_sentence
     from sinks.tables.text import printable
     from stayscan.analyses import reading, write_frame
-    from streams.shop_files import BASKET_LAYOUTS, read_baskets
+    from streams.basket_files import BASKET_LAYOUTS, read_baskets
 
     thresholds = Thresholds(support, confidence, max_length, max_rules)
     inputs = [file, *(products or ())]
