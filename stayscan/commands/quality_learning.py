@@ -37,14 +37,15 @@ def calibrate(
     from processors.learning.calibration import calibrate_limits
     from processors.learning.months import trusted, without_stubs
     from sinks.tables.files import replacing
-    from sinks.tables.output import output_format, results_as_bytes, write_results
+    from sinks.tables.output import results_as_bytes, write_results
+    from sinks.tables.targets import check_outputs
     from stayscan.learning.limits import limit_rows, read_settings_file, with_limits
     from stayscan.quality_files import measure_files
     from stayscan.settings import load_settings
 
     quality = {"products": products, "terminals": terminals}
     settings = load_settings(timezone=timezone, quality=quality)
-    output_format("table", output)
+    check_outputs([*files, *settings.quality.products, settings.quality.terminals], [output])
     existing = read_settings_file(output)
     days, months = measure_files(files, settings, column)
     if months.is_empty():
