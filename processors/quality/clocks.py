@@ -1,10 +1,11 @@
 """Each terminal's clock, and the partition's time, by which silent terminals' days close.
 
 A terminal's clock (`clock_ms`) follows its events forward, never past the wall clock. One event
-moves it by less than a day. A longer step needs three later times in a row (`ahead_ms`,
-`ahead_count`), so one wrong date moves nothing. A step longer than the lateness limit may still be
-a wrong clock: the time it left is remembered (`left_ms`), nothing is dropped for a while, and an
-event that carries on from there takes the clock back. `since_ms` is when its unbroken run began.
+moves it by less than a day. A longer step needs three such times with no short step between
+(`ahead_ms`, `ahead_count`), so one wrong date moves nothing. A step longer than the lateness limit
+may still be a wrong clock: the time it left is remembered (`left_ms`), nothing is dropped for a
+while, and an event that carries on from there takes the clock back. `since_ms` is when the clock's
+unbroken run began.
 
 Events are numbered as they come. `serial` is that of a terminal's last, and `today_serial` and
 `yesterday_serial` those with which its clock entered its last two days. Whoever has not been heard
@@ -58,8 +59,8 @@ def admit(
                 continue
             if time_ms - head.clock_ms > late_ms:
                 head.left_ms, head.since_ms = head.clock_ms, time_ms
-        head.ahead_ms = head.ahead_count = 0
         if time_ms > head.clock_ms:
+            head.ahead_ms = head.ahead_count = 0
             if (time_ms + event.offset_ms) // DAY_MS > (head.clock_ms + event.offset_ms) // DAY_MS:
                 head.yesterday_serial, head.today_serial = head.today_serial, head.serial
             head.clock_ms = time_ms

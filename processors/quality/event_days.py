@@ -16,6 +16,8 @@ from processors.quality.rows import (
     DAY,
     EVENT,
     HALF_HOURS,
+    LAG_BINS,
+    LAG_COUNTS,
     LEDGER,
     PURCHASE,
     RECEIPT_SLOTS,
@@ -28,6 +30,7 @@ from processors.quality.rows import (
     find,
     joined,
     picked,
+    put_bytes,
     run_bounds,
     split_codes,
 )
@@ -169,10 +172,10 @@ def _sum_up(
     sum_presence(events, bounds, midnights_ms(days["day"]), midnights_ms(days["day"] + 1), days)
     sum_trade(events, goods, bounds, days)
     slot_counts = np.zeros((len(days), HALF_HOURS), np.int64)
-    sum_receipts(events, goods, bounds, days, slot_counts)
-    words = np.minimum(slot_counts, 255).astype(np.uint8).view("<i8")
-    for word, name in enumerate(RECEIPT_SLOTS):
-        days[name] = words[:, word]
+    lag_counts = np.zeros((len(days), LAG_BINS), np.int64)
+    sum_receipts(events, goods, bounds, days, slot_counts, lag_counts)
+    put_bytes(days, RECEIPT_SLOTS, slot_counts)
+    put_bytes(days, LAG_COUNTS, lag_counts)
     flat_books, flat_sold = keep_books(events, goods, bounds, days, opening, len(product_keys))
     books, sold = flat_books.view(BOOK), flat_sold.view(SOLD)
     books["product"], sold["product"] = (

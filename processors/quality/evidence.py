@@ -9,7 +9,7 @@ import numpy as np
 from processors.quality.declarations import ONLINE, Feed
 from processors.quality.figures import Months
 from processors.quality.rhythm import MINUTE_BIN_BITS, MINUTE_BINS
-from processors.quality.rows import Flags, Floats
+from processors.quality.rows import LAG_COUNTS, Flags, Floats, bytes_of
 from processors.quality.units import HOUR_MS, THOUSANDTHS
 
 HABIT_DAYS_MIN = 3
@@ -53,15 +53,27 @@ def skipped_days(months: Months) -> Floats:
         mean = _daily_mean(months, column)
         is_missed = day[column] <= months.each_day(np.where(mean >= 15, 0.15 * mean, 0))
         by_chance = days * np.exp(-_SLOW_DAY * mean)
-        missed = months.total(is_missed)
+        missed = months.total(is_missed & ~is_rest)
         return np.where(missed - by_chance - 2 * np.sqrt(by_chance) >= needed - 0.5, missed, 0.0)
 
-    dark = gone_dark(months)
-    needed = np.clip(np.ceil(days / 5), 1, HABIT_DAYS_MIN) + dark
-    switched_off = months.total((day["events"] == 0) & (day["feed"] & ONLINE.value > 0))
+    is_rest = _weekly_rest(months)
+    needed = np.clip(np.ceil(days / 5), 1, HABIT_DAYS_MIN) + gone_dark(months)
+    is_off = (day["signed_on"] == 0) & ~day["active"] & (day["feed"] & ONLINE.value > 0)
+    switched_off = months.total(is_off & ~is_rest)
     missed = np.maximum(unexplained("receipts"), unexplained("cigarette_receipts"))
     skipped: Floats = np.maximum(missed, np.where(switched_off >= needed, switched_off, 0))
     return skipped
+
+
+def _weekly_rest(months: Months) -> Flags:
+    """The days of the one weekday, if there is one, on which the till is never switched on."""
+    day = months.day
+    weekdays = 1 << day["day"] % 7
+    is_open = day["active"] | (day["signed_on"] > 0)
+    resting = 0b1111111 & ~np.bitwise_or.reduceat(weekdays * is_open, months.starts)
+    resting *= (np.bitwise_count(resting) == 1) & (months.sizes >= 7 * HABIT_DAYS_MIN)
+    is_rest: Flags = weekdays & months.each_day(resting) > 0
+    return is_rest
 
 
 def part_day(months: Months) -> Floats:
@@ -92,6 +104,10 @@ def partial_scanning(months: Months) -> Floats:
     share_min = np.where(deliveries < 3, 0.35, np.where(month["count_base"] > 0, 0.25, 0.2))
     rounding = 1.5 * np.sqrt(10 * THOUSANDTHS * np.abs(bought))
     is_unsold = (bought > 0) & (by_purchases >= share_min) & (unsold >= rounding)
+    # Less will do where the month as a whole says the same.
+    is_unsold |= (
+        (by_purchases >= 0.15) & (bought > 0) & (month["packs_sold"] < 0.7 * month["packs_bought"])
+    )
     return np.minimum(np.where(is_short, by_counts, np.where(is_unsold, by_purchases, 0)), 1)
 
 
@@ -138,10 +154,13 @@ def timer_entries(months: Months) -> Floats:
     is_even = (month["gap_pairs"] >= 40) & (
         month["gap_contrast"] < 0.6 * THOUSANDTHS * month["gap_pairs"]
     )
-    # Near echoes are counted over twice as wide a band.
-    by_chance = month["near_echoes"] / 2
-    echoes = month["hour_echoes"] - by_chance
-    has_echo = (echoes >= 2 * active) & (echoes >= _DEVIATIONS * np.sqrt(1.5 * by_chance + 1))
+    # Pairs of receipts one period apart stand out from those a little nearer and further apart.
+    lags = months.total(bytes_of([months.day[name] for name in LAG_COUNTS]).T)
+    spans = lags[1:-1] + lags[2:]
+    by_chance = (spans[:-4] + spans[4:]) / 2
+    echoes = spans[2:-2] - by_chance
+    is_echo = (echoes >= 2 * active) & (echoes >= _DEVIATIONS * np.sqrt(1.5 * by_chance + 1))
+    has_echo = is_echo.any(axis=0)
 
     shifts = MINUTE_BIN_BITS * np.arange(MINUTE_BINS)[:, None]
     marks = months.total(months.day["minute_marks"] >> shifts & (1 << MINUTE_BIN_BITS) - 1)

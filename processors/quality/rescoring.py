@@ -196,7 +196,8 @@ class Rescoring:
             *facts.values(),
             *np.nan_to_num(measured + 0.0, nan=-1).view(np.int64),
             *(result.classes, result.grades, _as_bits(result.met), _as_bits(result.evaluated)),
-            whole.total(np.where(is_final, day["stamp"], day["score_hundredths"])),
+            months.month["stamp"],
+            whole.total(day["score_hundredths"] * day["day"]),
             entries["stamp"],
         )
         is_latest = last_days == self._roster.heads["last_day"][terminals]

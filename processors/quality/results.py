@@ -78,10 +78,7 @@ class Month(msgspec.Struct, array_like=True, gc=False):
                 {"id": sign, "value": value, "text": SIGNS[sign].explain(value).en}
                 for sign, value in self.reasons
             ],
-            "rules": [
-                {"id": rule, "value": value, "limit": limit, "met": met}
-                for rule, value, limit, met in rules
-            ],
+            "rules": [_monthly_rule(*rule) for rule in rules],
             "not_evaluated": [
                 rule for rule, met in zip(_MONTHLY_IDS, self.met, strict=True) if met is None
             ],
@@ -92,6 +89,16 @@ class Month(msgspec.Struct, array_like=True, gc=False):
                 rule: days for rule, days in zip(_DAILY_IDS, self.fired_days, strict=True) if days
             },
         }
+
+
+def _monthly_rule(
+    rule: str, value: Number | None, limit: StoredLimit, met: bool | None
+) -> dict[str, Any]:
+    if not isinstance(limit, tuple):
+        return {"id": rule, "value": value, "limit": limit, "met": met}
+    # Readers with a typed schema need every `limit` to be a number, so it is the nearer end.
+    nearer = limit[value is not None and 2 * value > sum(limit)]
+    return {"id": rule, "value": value, "limit": nearer, "met": met, "within": list(limit)}
 
 
 class _Fired(msgspec.Struct, gc=False):

@@ -7,7 +7,7 @@ day would be if they did, so the same test suits a shop of any size. Times are i
 import numpy as np
 
 from processors.compiled import compiled
-from processors.quality.rows import Integers, Rows
+from processors.quality.rows import LAG_BINS, Integers, Rows
 from processors.quality.units import HOUR_MS, MINUTE_MS, SECOND_MS, THOUSANDTHS
 
 # A rush hour may bring customers five times as fast as the mean of a twelve-hour day.
@@ -26,8 +26,8 @@ _TIMER_GAP_MS_MIN = 5 * MINUTE_MS
 _EVEN_GAPS_MIN = 5
 _EVEN_TOLERANCE = 0.12
 _LAG_BIN_MS = 5 * SECOND_MS
-_ECHO_MS = 150 * SECOND_MS
-_LAG_MS_MAX = HOUR_MS + 3 * _ECHO_MS
+_WIDE_LAG_BIN_MS = 150 * SECOND_MS
+_LAG_MS_MAX = LAG_BINS * _WIDE_LAG_BIN_MS - 1
 MINUTE_BINS = 12
 MINUTE_BIN_BITS = 5
 
@@ -88,7 +88,7 @@ def has_even_gaps(times_ms: Integers) -> bool:
 
 
 @compiled
-def measure_rhythm(times_ms: Integers, days: Rows, number: int) -> None:
+def measure_rhythm(times_ms: Integers, days: Rows, number: int, lag_counts: Integers) -> None:
     """Looks for a timer among real sales. Evidence too weak for one day is left for the month."""
     day = days[number]
     visits = np.empty(len(times_ms), np.int64)
@@ -118,11 +118,7 @@ def measure_rhythm(times_ms: Integers, days: Rows, number: int) -> None:
             lag_ms = visits[later] - visits[row]
             if lag_ms > _LAG_MS_MAX:
                 break
-            # A timer whose period divides the hour makes pairs an hour apart.
-            if abs(lag_ms - HOUR_MS) <= _ECHO_MS:
-                day.hour_echoes += 1
-            elif lag_ms >= HOUR_MS - 3 * _ECHO_MS:
-                day.near_echoes += 1
+            lag_counts[number, lag_ms // _WIDE_LAG_BIN_MS] += 1
             # Each lag goes into two bins, so that no peak is split by a border.
             for lag_bin in range(lag_ms // _LAG_BIN_MS, lag_ms // _LAG_BIN_MS + 2):
                 lags[lag_bin] += 1

@@ -49,6 +49,8 @@ SOLD = _row("product", "days", "owner")
 UNSCORED, RUNNING, FINAL = range(3)
 HALF_HOURS = 48
 RECEIPT_SLOTS = tuple(f"receipt_slots_{word}" for word in range(HALF_HOURS // 8))
+LAG_BINS = 32
+LAG_COUNTS = tuple(f"lag_counts_{word}" for word in range(LAG_BINS // 8))
 
 # Packs are in thousandths and price ratios in millionths. Both count cigarettes alone.
 DAY = _row(
@@ -64,7 +66,8 @@ DAY = _row(
     # For the signs of false data.
     *("count_shortfall", "far_priced_sales", "off_priced_sales"),
     *("event_span_ms", "selling_span_ms", "daytime_gap_ms"),
-    *("batched", "timed", "gap_pairs", "gap_contrast", "hour_echoes", "near_echoes"),
+    *("batched", "timed", "gap_pairs", "gap_contrast"),
+    *LAG_COUNTS,  # A byte for each 150 seconds: how many pairs of receipts were that far apart.
     "minute_marks",  # Five bits for each five minutes of the hour: in how many hours it had a sale.
     # The timeline: a bit, or a byte of receipts, for each half hour.
     *("heartbeat_slots", "login_slots", *RECEIPT_SLOTS),
@@ -124,6 +127,17 @@ def picked(rows: Rows, which: Integers | Flags) -> Rows:
 
 def joined(*parts: Rows) -> Rows:
     return rows_of(np.concatenate([matrix_of(part) for part in parts]), parts[0].dtype)
+
+
+def put_bytes(rows: Rows, columns: tuple[str, ...], counts: Integers) -> None:
+    """Packs each row's counts, of at most 255, eight to a column."""
+    words = np.minimum(counts, 255).astype(np.uint8).view("<i8")
+    for word, name in enumerate(columns):
+        rows[name] = words[:, word]
+
+
+def bytes_of(columns: list[Integers]) -> NDArray[np.uint8]:
+    return np.stack(columns, axis=1, dtype="<i8").view(np.uint8)
 
 
 def run_bounds(codes: Integers) -> Integers:

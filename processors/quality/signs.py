@@ -167,8 +167,8 @@ REMARKS = (
         ),
         advice=Text("Book deliveries in and count the stock.", "请录入到货并定期盘点。"),
         finding=Text(
-            "Only {:.0f} receipts a day, and no stock records to confirm them.",
-            "日均仅 {:.0f} 笔销售，且没有库存记录可供核对。",
+            "It trades little ({:.0f} receipts a selling day), with no stock records to show it.",
+            "经营量偏小（每个销售日 {:.0f} 笔），且没有库存记录可供核对。",
         ),
     ),
     Sign(

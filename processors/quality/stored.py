@@ -22,6 +22,7 @@ from processors.quality.rows import (
     RECEIPT_SLOTS,
     TOTAL,
     Rows,
+    bytes_of,
     picked,
 )
 from processors.quality.rules import DAILY_RULES
@@ -85,7 +86,7 @@ def read_days(records: Records, terminal: bytes | str, month: str) -> list[DayRe
     by_heartbeat = months[0].feed & Feed.HEARTBEATS
     halves = np.arange(HALF_HOURS)
     online = days["heartbeat_slots" if by_heartbeat else "login_slots"][:, None] >> halves & 1
-    receipts = np.stack([days[name] for name in RECEIPT_SLOTS], axis=1).astype("<i8").view(np.uint8)
+    receipts = bytes_of([days[name] for name in RECEIPT_SLOTS])
     values = _values(days, months)
     published = _published(days, months)
     return [

@@ -129,9 +129,16 @@ def sum_trade(events: Rows, goods: Rows, bounds: Integers, days: Rows) -> None:
 
 @compiled
 def sum_receipts(
-    events: Rows, goods: Rows, bounds: Integers, days: Rows, slot_counts: Integers
+    events: Rows,
+    goods: Rows,
+    bounds: Integers,
+    days: Rows,
+    slot_counts: Integers,
+    lag_counts: Integers,
 ) -> None:
-    """Needs `sum_trade` first. `slot_counts` gets each day's receipts by half hour."""
+    """Needs `sum_trade` first. `slot_counts` gets each day's receipts by half hour, and
+    `lag_counts` its pairs of receipts by the time between them.
+    """
     for number in range(len(days)):
         day = days[number]
         if not day.sales:
@@ -187,5 +194,7 @@ def sum_receipts(
         day.batched = is_batch(cigarette_times_ms, has_ids) or (
             has_ids and is_batch(times_ms, has_ids)
         )
-        day.timed = has_even_gaps(cigarette_times_ms)
-        measure_rhythm(times_ms, days, number)
+        # Sittings at set hours would pass for a timer.
+        if not day.batched:
+            day.timed = has_even_gaps(cigarette_times_ms)
+            measure_rhythm(times_ms, days, number, lag_counts)
