@@ -37,6 +37,6 @@ $(BIN)/uv:
 	touch $@ .venv/installed
 
 # numba's cache does not notice a change in a function that another file calls.
-.venv/compiled: $(shell grep -rl --include='*.py' numpy $(SOURCES)) | $(BIN)/uv
+.venv/compiled: $(shell grep -rlE --include='*.py' 'compiled|numpy' $(SOURCES)) | $(BIN)/uv
 	find $(SOURCES) benchmarks -name '*.nb[ic]' -delete
 	touch $@

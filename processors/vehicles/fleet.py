@@ -57,6 +57,9 @@ class Fleet:
         """A view, which adding vehicles makes stale."""
         return self._rows[: len(self.vins)]
 
+    def unsaved(self) -> Numbers:
+        return np.flatnonzero(self.vehicles["unsaved"])
+
     def add(self, vins: Sequence[bytes]) -> Numbers:
         first, stop = len(self.vins), len(self.vins) + len(vins)
         if stop > len(self._rows):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from processors.vehicles.utc_hint import looks_like_utc
 from processors.wire.fixes import Position
 from tests.processors.vehicles.driving import (
     DAY,
@@ -9,6 +10,7 @@ from tests.processors.vehicles.driving import (
     MONDAY,
     NOW_MS,
     WORK,
+    ZONE,
     Bench,
     Car,
     degrees,
@@ -108,3 +110,10 @@ def test_a_source_eight_hours_behind_is_put_right_by_a_setting():
     fixes = WEEK.copy()
     fixes["time"] -= 8 * HOUR
     assert Bench(clock_shift_hours=8).send(fixes).stays() == WEEK_STAYS
+
+
+@pytest.mark.parametrize("hours_behind", [0, 8])
+def test_such_a_source_is_recognised(hours_behind):
+    fixes = Car().commute(range(30)).fixes()
+    fixes["time"] -= hours_behind * HOUR
+    assert looks_like_utc(Bench().send(fixes).job.fleet, ZONE) == bool(hours_behind)

@@ -1,0 +1,129 @@
+"""What goes out on the residence topic at a checkpoint: erasures first, then the news."""
+
+import zlib
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+
+from processors.job import Changes, Records, Result, next_version
+from processors.vehicles.addresses import AddressBook
+from processors.vehicles.fleet import Fleet
+from processors.vehicles.passes import Numbers
+from processors.vehicles.records import FOREVER, RESOLVED, UNPUBLISHED, Rows
+from processors.vehicles.residences import Presenter, Residence
+from processors.vehicles.settings import VehicleSettings
+from processors.vehicles.tables import ADDRESSES, RESIDENCES, VEHICLE_TABLES
+
+TOPIC = "residences"
+_SPOT = ["home_latitude", "home_longitude"]
+_SETTINGS_THAT_SHAPE_RESULTS = {
+    *("method", "eps", "min_points", "min_stay_minutes", "half_life_days", "coarsen_m")
+}
+
+
+class Publications:
+    def __init__(
+        self, fleet: Fleet, settings: VehicleSettings, zone: ZoneInfo, records: Records
+    ) -> None:
+        self.addresses = AddressBook(records.scan(ADDRESSES))
+        self.forced: set[int] = set()
+        """Vehicles to publish even if nothing that matters has changed."""
+        self._fleet, self._settings, self._records = fleet, settings, records
+        self._presenter = Presenter(settings, zone)
+        self._erased: dict[bytes, int] = {}  # With the version last published.
+        shaping = settings.model_dump_json(include=_SETTINGS_THAT_SHAPE_RESULTS)
+        style = f"{shaping} {zone.key} {self._presenter.published_id(b'')}"
+        self._settings_hash = zlib.crc32(style.encode())
+
+        published = fleet.vehicles["published"]
+        resolved = np.flatnonzero(published["status"] == RESOLVED)
+        for number, spot in zip(
+            resolved.tolist(), published[_SPOT][resolved].tolist(), strict=True
+        ):
+            if not settings.coarsen_m:
+                self.addresses.address_at(fleet.vins[number], spot)
+
+    def renew_outdated(self) -> None:
+        """Publish again whatever went out under other settings."""
+        vehicles = self._fleet.vehicles
+        is_outdated = vehicles["published"]["status"] != UNPUBLISHED
+        is_outdated &= vehicles["settings_hash"] != self._settings_hash
+        is_outdated &= vehicles["counts_from"] != FOREVER
+        self.forced.update(np.flatnonzero(is_outdated).tolist())
+
+    def erase(self, vin: bytes) -> None:
+        """Call before the vehicle's row is cleared."""
+        self._erased.setdefault(vin, 0)
+        self.addresses.forget(vin)
+        if (number := self._fleet.numbers.get(vin)) is not None:
+            self._erased[vin] = max(self._erased[vin], int(self._fleet.vehicles["version"][number]))
+            self.forced.discard(number)
+
+    def add_to(self, changes: Changes, now_ms: int) -> None:
+        self._publish_erasures(changes, now_ms)
+        forced, self.forced = np.array(sorted(self.forced), np.int64), set()
+        self._publish(changes, now_ms, *self._fleet.assess(forced, all_are_news=True))
+        self._publish(
+            changes, now_ms, *self._fleet.assess(self._fleet.unsaved(), all_are_news=False)
+        )
+        changes.records[ADDRESSES].update(self.addresses.changes())
+
+    def current(self, keys: Sequence[bytes], records: Records) -> list[Result]:
+        vins = list(keys)
+        if self._settings.pseudonym_key:
+            known = {self._presenter.published_id(vin).encode(): vin for vin in self._fleet.vins}
+            vins = [known.get(key, key) for key in keys]
+        stored = records.get(RESIDENCES, vins)
+        return [Result(TOPIC, key, value) for key, value in zip(keys, stored, strict=True)]
+
+    def _publish_erasures(self, changes: Changes, now_ms: int) -> None:
+        erased, self._erased = self._erased, {}
+        for vin, stored_id in zip(erased, self._stored_ids(list(erased)), strict=True):
+            published_id = stored_id or self._presenter.published_id(vin)
+            version = next_version(erased[vin], now_ms)
+            if vin in self._fleet.numbers:
+                self._fleet.vehicles["version"][self._fleet.numbers[vin]] = version
+            residence = self._presenter.erased(published_id, version, now_ms // 1000)
+            for value in (msgspec.json.encode(residence), None):
+                changes.results.append(Result(TOPIC, published_id.encode(), value))
+            for table in VEHICLE_TABLES:
+                changes.records[table][vin] = None
+
+    def _publish(self, changes: Changes, now_ms: int, numbers: Numbers, found: Rows) -> None:
+        if not len(numbers):
+            return
+        vehicles = self._fleet.vehicles
+        vins = [self._fleet.vins[number] for number in numbers.tolist()]
+        last_versions = vehicles["version"][numbers]
+        is_outdated = vehicles["settings_hash"][numbers] != self._settings_hash
+        outdated = np.flatnonzero(is_outdated & (last_versions > 0))
+        self._retire_old_ids(changes, [vins[row] for row in outdated])
+        versions = [next_version(last, now_ms) for last in last_versions.tolist()]
+        vehicles["version"][numbers], vehicles["published"][numbers] = versions, found["verdict"]
+        vehicles["settings_hash"][numbers], vehicles["unsaved"][numbers] = self._settings_hash, True
+
+        stored = changes.records[RESIDENCES]
+        residences = self._presenter.residences(vins, versions, found)
+        spots = found["verdict"][_SPOT].tolist()
+        for vin, spot, residence in zip(vins, spots, residences, strict=True):
+            # An address would undo the coarsening.
+            if residence.home and not self._settings.coarsen_m:
+                residence.home.address = self.addresses.address_at(vin, spot)
+            else:
+                self.addresses.forget(vin)
+            stored[vin] = value = msgspec.json.encode(residence)
+            changes.results.append(Result(TOPIC, residence.vin.encode(), value))
+
+    def _retire_old_ids(self, changes: Changes, vins: list[bytes]) -> None:
+        """A new pseudonym key must not leave homes on the topic under their old ids."""
+        for vin, stored_id in zip(vins, self._stored_ids(vins), strict=True):
+            if stored_id and stored_id != self._presenter.published_id(vin):
+                changes.results.append(Result(TOPIC, stored_id.encode(), None))
+
+    def _stored_ids(self, vins: list[bytes]) -> list[str | None]:
+        stored = self._records.get(RESIDENCES, vins) if vins else []
+        return [
+            msgspec.json.decode(value, type=Residence).vin if value else None for value in stored
+        ]

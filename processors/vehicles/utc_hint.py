@@ -1,0 +1,27 @@
+"""Tells whether a source's clocks look eight hours behind, as when UTC is read as Beijing time."""
+
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from processors.vehicles.fleet import Fleet
+from processors.vehicles.local_time import offsets_of
+from processors.vehicles.records import DAY, HOUR, TICK_ZERO
+
+BEHIND_HOURS = 8
+QUIET_HOURS = range(0, 5)
+VEHICLES_SAMPLED = 200
+ARRIVALS_MIN = 20
+BUSIER_BY = 4
+
+
+def looks_like_utc(fleet: Fleet, zone: ZoneInfo) -> bool:
+    """Cars seldom arrive in the small hours. Here they do, and rest eight hours earlier."""
+    if offsets_of(zone)[-1] != BEHIND_HOURS * HOUR:
+        return False
+    sampled = range(min(len(fleet.vins), VEHICLES_SAMPLED))
+    ticks = [tick for number in sampled for tick in fleet.stays_of(number)["start"].tolist()]
+    local_s = np.array(ticks, np.int64) + TICK_ZERO + BEHIND_HOURS * HOUR
+    by_hour = np.bincount(local_s % DAY // HOUR, minlength=24)
+    as_read, if_behind = (np.roll(by_hour, shift)[QUIET_HOURS].sum() for shift in (0, BEHIND_HOURS))
+    return bool(as_read >= max(ARRIVALS_MIN, BUSIER_BY * if_behind))
