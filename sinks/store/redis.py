@@ -26,7 +26,6 @@ from processors.job import Table
 from processors.partitions import Partition
 from sinks.store import encoding
 from sinks.store.interface import (
-    CHANGE_LOG_LENGTH,
     LEASE_MS,
     Changed,
     Lease,
@@ -214,10 +213,9 @@ class RedisLease(Lease):
     ) -> None:
         key = self.stored.key
         if table.watched and records:
-            entry = {"names": encoding.encode_names(records)}
-            pipeline.xadd(
-                key("changes", table.name), entry, maxlen=CHANGE_LOG_LENGTH, approximate=False
-            )
+            entry, kept = encoding.change_entry(table, records)
+            pipeline.xtrim(key("changes", table.name), kept, approximate=False)
+            pipeline.xadd(key("changes", table.name), {"names": entry})
         if not all(records.values()):
             if deleted := [name for name, value in records.items() if value is None]:
                 pipeline.hdel(key("table", table.name), *deleted)

@@ -17,7 +17,6 @@ from processors.partitions import Partition
 from sinks.clock import now_ms
 from sinks.store import encoding
 from sinks.store.interface import (
-    CHANGE_LOG_LENGTH,
     LEASE_MS,
     Changed,
     Lease,
@@ -233,7 +232,7 @@ class SqliteLease(Lease):
                     [(shelf, name) for name, value in records.items() if value is None],
                 )
                 if table.watched and records:
-                    self._log_change(database, shelf, encoding.encode_names(records))
+                    self._log_change(database, shelf, *encoding.change_entry(table, records))
             database.executemany(
                 "INSERT INTO outbox (part, entry) VALUES (?,?)", [(part, entry) for entry in outbox]
             )
@@ -242,15 +241,17 @@ class SqliteLease(Lease):
                 (msgspec.json.encode(progress), part),
             )
 
-    def _log_change(self, database: sqlite3.Connection, shelf: str, names: bytes) -> None:
-        database.execute(
-            "INSERT INTO changes (shelf, cursor, names) VALUES (?, hex(randomblob(8)), ?)",
-            (shelf, names),
-        )
+    def _log_change(
+        self, database: sqlite3.Connection, shelf: str, entry: bytes, kept: int
+    ) -> None:
         database.execute(
             """DELETE FROM changes WHERE shelf=?1 AND id <=
                 (SELECT id FROM changes WHERE shelf=?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)""",
-            (shelf, CHANGE_LOG_LENGTH),
+            (shelf, kept),
+        )
+        database.execute(
+            "INSERT INTO changes (shelf, cursor, names) VALUES (?, hex(randomblob(8)), ?)",
+            (shelf, entry),
         )
 
     def outbox(self) -> list[bytes]:

@@ -66,7 +66,8 @@ async def _send(cluster, traffic, style, random):
             await asyncio.gather(*deliveries)
 
         if style != "aborted transaction":
-            return await put(traffic)
+            await put(traffic)
+            return
         await producer.begin_transaction()
         await put(_ghosts(traffic))
         await producer.abort_transaction()

@@ -164,6 +164,19 @@ def test_changes_name_what_was_written_or_deleted_since_the_cursor(stored):
     assert stored.changes(WATCHED, cursor).names is None
 
 
+def test_deleted_private_name_is_not_kept_in_the_change_log(stored):
+    private = Table("private", watched=True, private_names=True)
+    lease = stored.claim(LOADER)
+    cursors = []
+    for records in ({b"a": b"1"}, {b"b": b"1"}, {b"b": None, b"c": b"1"}):
+        cursors.append(stored.changes(private, None).cursor)
+        write(lease, records, private)
+    assert [stored.changes(private, cursor).names for cursor in cursors] == [None] * 3
+    cursor = stored.changes(private, None).cursor
+    write(lease, {b"d": b"1"}, private)
+    assert stored.changes(private, cursor).names == {b"d"}
+
+
 def test_snapshot_is_unmoved_by_checkpoints_during_its_scan(stored):
     lease = stored.claim(LOADER)
     before = {b"%d" % number: b"old" for number in range(6_000)}
