@@ -3,6 +3,7 @@
 Ours does the whole job, and is charged for Redis and for its last checkpoint. The peers only
 decode, drop drift and find stays (peers/stays/rule.py). The broker's CPU is charged to nobody.
 The first third of each run is warm-up. A peer too slow for the backlog stops at a time limit.
+Ours runs twice: on vehicles that are new, and on vehicles with a full window of earlier stays.
 """
 
 import argparse
@@ -13,37 +14,49 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
+import polars as pl
 import psutil
 from kafka.errors import KafkaError
 
-from benchmarks.measure import cpu_s, print_table, resident_bytes, running
+from benchmarks.measure import STAYSCAN, cpu_s, print_table, resident_bytes, run, running
 from benchmarks.peers import TOOLS, quix_python
 from processors.accuracy import accuracy
+from processors.vehicles.settings import VehicleSettings
 from sinks.cluster import Cluster
 from sinks.messages import Message
 from sinks.publisher import Publisher
+from sinks.store.interface import Store
+from sinks.store.opening import open_store
 from sinks.topics import Admin, create_topics
+from stayscan.settings import Settings
 from stayscan.simulators.fleet import Fleet, frames_of
+from stayscan.vehicle_job import held_in_store, stored_residences
 from streams.worker.settings import WorkerSettings
 from tests.services.install import maven, program
 from tests.services.kafka import Kafka
 from tests.services.processes import wait_until
 from tests.services.redis import Redis
-from tests.services.workers import QUICK, Worker, records
+from tests.services.workers import QUICK, Worker
 
 PEERS = Path(__file__).parent / "peers/stays"
 NAMES = {
     "stayscan": "stayscan worker, with Redis",
+    "full-window": "the same, with full windows",
     "kafka-streams": "Kafka Streams",
     "quix": "Quix Streams",
     "faust": "Stock Faust",
 }
+OURS = ("stayscan", "full-window")
 PARTITIONS = 12
+# The backlog has about a hundred.
+FRAMES_PER_STAY_MOST = 250
 # About 50 kB for each partition's record batch, as from a busy gateway.
 FRAMES_PER_PUBLISH = 2000
 # The peers report their progress at least this often.
@@ -82,17 +95,33 @@ async def fill_backlog(cluster: Cluster, fleet: Fleet) -> None:
                 await publisher.publish(messages[first : first + FRAMES_PER_PUBLISH])
 
 
-def run_ours(admin: Admin, fleet: Fleet, backlog: int, folder: Path) -> Outcome:
+def store_history(fleet: Fleet, store: str, prefix: str, folder: Path) -> None:
+    """Loads the stays that the same owners made before the backlog."""
+    days = round(VehicleSettings().window_days)
+    earlier = replace(fleet, days=days, start=fleet.first_day - timedelta(days))
+    stays = [np.array(list(earlier.stays(vehicle))) for vehicle in range(fleet.vehicles)]
+    vins = pl.Series(list(map(fleet.vin, range(fleet.vehicles))))
+    table = pl.DataFrame(np.concatenate(stays), ["start", "end", "latitude", "longitude"])
+    table.with_columns(
+        pl.col("start", "end").cast(pl.Int64),
+        vin=vins.gather(np.arange(fleet.vehicles).repeat(list(map(len, stays)))),
+    ).write_parquet(folder / "history.parquet")
+    run([*STAYSCAN, "homes", folder / "history.parquet", "--store", store, "--prefix", prefix])
+
+
+def run_ours(admin: Admin, fleet: Fleet, backlog: int, folder: Path, history: bool) -> Outcome:
     cluster = admin.cluster
     with suppress(KafkaError):
         admin.client.delete_groups([cluster.group])
     earlier_results = message_count(admin, "residences")
     defaults = {name: getattr(WorkerSettings(), name.lower()) for name in QUICK}
     samples = []
-    with (
-        Redis(folder / "redis") as redis,
-        Worker(cluster, redis.url, folder, **defaults) as worker,
-    ):
+    with ExitStack() as stack:
+        redis = stack.enter_context(Redis(folder / "redis"))
+        if history:
+            store_history(fleet, redis.url, cluster.prefix, folder)
+        redis_before_s = cpu_s(redis.process.pid)
+        worker = stack.enter_context(Worker(cluster, redis.url, folder, **defaults))
         pids = worker.process.pid, redis.process.pid
 
         def has_taken_all() -> bool:
@@ -105,15 +134,32 @@ def run_ours(admin: Admin, fleet: Fleet, backlog: int, folder: Path) -> Outcome:
         worker.wait_until(lambda: sum(admin.committed("frames").values()) == backlog, "a commit")
         worker.wait_until(lambda: not worker.metric("outbox_messages"), "the outbox")
         samples.append(Sample(backlog, cpu_s(*pids)))
-        memory, redis_cpu_s = resident_bytes(worker.process.pid), cpu_s(redis.process.pid)
+        memory, redis_cpu_s = resident_bytes(pids[0]), cpu_s(pids[1]) - redis_before_s
         worker.stop()
+        with open_store(redis.url, cluster.prefix) as store:
+            evidence = check_store(store, fleet, backlog)
     results = message_count(admin, "residences") - earlier_results
-    latest = {record.key: record.value for record in records(cluster, "residences")}
-    right = accuracy(fleet.truth(), map(msgspec.json.decode, latest.values()))[0]["within_200_m"]
-    if results < fleet.vehicles * 0.8 or (fleet.days > 1 and right < 0.8):
-        sys.exit(f"The worker published {results:,} residences, {right:.0%} of them right.")
-    evidence = f"{results:,} residences, {right:.1%} within 200 m; Redis {redis_cpu_s:.2f} s"
+    # A known home is published again only if it changes.
+    if not history and results < fleet.vehicles * 0.8:
+        sys.exit(f"The worker published only {results:,} residences.")
+    evidence += f", {results:,} published; Redis {redis_cpu_s:.2f} s"
     return Outcome(samples, memory, evidence)
+
+
+def check_store(store: Store, fleet: Fleet, backlog: int) -> str:
+    """Exits unless the backlog's stays and homes are there. Stays are counted for 100 vehicles."""
+    sample, settings = range(min(100, fleet.vehicles)), Settings()
+    held = (held_in_store(fleet.vin(vehicle), settings, store) or {} for vehicle in sample)
+    starts = [stay["start"] for vehicle in held for stay in vehicle.get("stays", ())]
+    stays = sum(start >= str(fleet.first_day) for start in starts) / len(sample) * fleet.vehicles
+    residences = map(msgspec.json.decode, stored_residences(store).values())
+    right = accuracy(fleet.truth(), residences)[0]["within_200_m"]
+    if stays < backlog / FRAMES_PER_STAY_MOST or (fleet.days > 1 and right < 0.8):
+        sys.exit(f"The worker found about {stays:,.0f} stays, and {right:.0%} of the homes.")
+    return (
+        f"a stay in {backlog / stays:.0f} frames, {len(starts) // len(sample)} held a vehicle; "
+        f"{right:.1%} of homes right"
+    )
 
 
 def peer_command(name: str) -> Sequence[object]:
@@ -154,10 +200,10 @@ def run_peer(name: str, admin: Admin, backlog: int, limit_s: float, folder: Path
         rows, memory = reports(process), resident_bytes(process.pid)
         frames, stays = int(rows[-1][0]), int(rows[-1][1])
         wait_until(lambda: message_count(admin, output) >= stays, f"the stays of {NAMES[name]}")
-    if stays < frames / 400:
+    if stays < frames / FRAMES_PER_STAY_MOST:
         sys.exit(f"{NAMES[name]} found only {stays:,} stays in {frames:,} frames.")
     samples = [Sample(int(row[0]), float(row[2])) for row in rows]
-    return Outcome(samples, memory, f"{stays:,} stays, one in {frames / stays:.0f} frames")
+    return Outcome(samples, memory, f"a stay in {frames / stays:.0f} frames")
 
 
 def main() -> None:
@@ -193,8 +239,9 @@ def main() -> None:
         def rows() -> Iterator[Sequence[object]]:
             ours = None
             for name in filter(options.only.__contains__, NAMES):
-                if name == "stayscan":
-                    ours = outcome = run_ours(admin, fleet, backlog, folder)
+                if name in OURS:
+                    outcome = run_ours(admin, fleet, backlog, folder, name == "full-window")
+                    ours = ours or outcome
                 else:
                     outcome = run_peer(name, admin, backlog, limit_s, folder)
                 ratio = f"{ours.rate / outcome.rate:.2f}" if ours else ""
@@ -202,7 +249,9 @@ def main() -> None:
                 rate = int(round(outcome.rate, -3))
                 yield NAMES[name], rate, ratio, frames, megabytes, outcome.evidence
 
-        print_table(("", "frames per CPU-second", "ours is ×", "frames", "MB", "output"), rows())
+        print_table(
+            ("", "frames per CPU-second", "first row is ×", "frames", "MB", "output"), rows()
+        )
 
 
 if __name__ == "__main__":

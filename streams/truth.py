@@ -35,6 +35,8 @@ def read_truth(path: Path, system: System = "wgs84") -> pl.DataFrame:
     """In WGS-84. A bad row is an error, since leaving it out would change the score."""
     skipped = Skipped()
     truth = read_whole(path, TRUTH, ReadOptions(ZoneInfo("UTC")), skipped)
+    for harmless in ("a row of units", "a row of totals"):
+        del skipped.counts[harmless]
     if skipped.counts:
         raise UserError(f"The true homes cannot be used: {skipped.main_reason()}.")
     if truth.is_empty():

@@ -51,7 +51,7 @@ def test_work_is_scored_over_the_vehicles_that_have_one(tmp_path):
 
 
 def test_no_residences_at_all_score_nothing(tmp_path):
-    assert score(tmp_path, "车架号,纬度,经度\nA,0,10\n")[0]["within_200_m"] == 0
+    assert score(tmp_path, "车架号,纬度,经度\nA,0,10\n合计,0,10\n")[0]["within_200_m"] == 0
 
 
 @pytest.mark.parametrize(

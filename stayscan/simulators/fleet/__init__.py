@@ -78,6 +78,14 @@ class Fleet:
         }
         return pl.DataFrame(list(map(row, range(self.vehicles))), schema, orient="row")
 
+    def stays(self, vehicle: int) -> Iterator[tuple[int, int, float, float]]:
+        """Where it really stood between trips: start, end (epoch seconds), latitude, longitude."""
+        start_s = self._start_s
+        for leg, following in pairwise(legs(self._owner(vehicle), self.first_day.weekday())):
+            if following.on_s < self.days * DAY_S:
+                position = degrees(leg.to_east_m, leg.to_north_m)
+                yield start_s + int(leg.arrive_s), start_s + int(following.on_s), *position
+
     def fixes(self) -> Iterator[Fixes]:
         """Chunks in order of arrival, as the decoder would give them."""
         return chain.from_iterable(self.fixes_by_day())

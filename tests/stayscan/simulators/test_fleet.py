@@ -73,6 +73,15 @@ def test_a_garage_gives_no_fix_before_a_night():
     assert np.mean(before_night["position"] == Position.INVALID) > 0.9
 
 
+def test_the_true_stays_are_where_and_when_the_reports_stop():
+    fleet = Fleet(1, 7, kinds=("occasional",), start=START, interval_s=5, faults=False)
+    fixes = everything(fleet)
+    start, end, latitude, longitude = np.array(list(fleet.stays(0))).T
+    arrivals = fixes[fixes["time"].searchsorted(start)]
+    assert len(start) > 2 and np.isin(end, fixes["time"]).all()
+    assert distance_m(latitude, longitude, arrivals["latitude"], arrivals["longitude"]).max() < 60
+
+
 def test_frames_decode_to_the_fixes_in_both_editions():
     fixes = everything(Fleet(40, 3, start=START))
     frames = frames_of(fixes)
