@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import Self
 
 from aiokafka import AIOKafkaProducer
@@ -20,6 +21,8 @@ from sinks.topics import require_topics
 
 # Half of what a broker takes by default.
 BATCH_BYTES = 512 << 10
+# Kafka must acknowledge each so many messages within the deadline.
+MESSAGES_AT_ONCE = 20_000
 DEADLINE_S = 30
 
 _key_hash = lru_cache(maxsize=1 << 16)(key_hash)
@@ -28,7 +31,7 @@ _key_hash = lru_cache(maxsize=1 << 16)(key_hash)
 class Publisher:
     """Check first that the topics exist: some brokers create the ones they are asked about."""
 
-    def __init__(self, cluster: Cluster, deadline_s: float | None = DEADLINE_S) -> None:
+    def __init__(self, cluster: Cluster, deadline_s: float = DEADLINE_S) -> None:
         self._cluster = cluster
         self._deadline_s = deadline_s
 
@@ -59,6 +62,11 @@ class Publisher:
 
         After KafkaUnavailable, any of them may have arrived or may yet arrive.
         """
+        remaining = iter(messages)
+        while part := list(islice(remaining, MESSAGES_AT_ONCE)):
+            await self._publish_in_time(part)
+
+    async def _publish_in_time(self, messages: Sequence[Message]) -> None:
         try:
             # An idempotent producer would retry for ever.
             async with asyncio.timeout(self._deadline_s):

@@ -23,9 +23,6 @@ from streams.tables.skipped import Skipped
 from streams.tables.source import open_source
 from streams.vehicle_files.reader import Messages, VehicleFile, open_vehicle_file
 
-# Each of these must be acknowledged within the publisher's deadline.
-MESSAGES_AT_ONCE = 20_000
-
 
 def send_files(
     paths: Sequence[Path], cluster: Cluster, options: ReadOptions, skipped: Skipped
@@ -86,8 +83,6 @@ async def _publish(
     async with Publisher(cluster) as publisher:
         for topic, chunks in feeds:
             for chunk in chunks:
-                for start in range(0, len(chunk), MESSAGES_AT_ONCE):
-                    part = chunk[start : start + MESSAGES_AT_ONCE]
-                    await publisher.publish([Message(topic, key or None, v) for key, v in part])
-                    sent[topic] += len(part)
+                await publisher.publish(Message(topic, key or None, value) for key, value in chunk)
+                sent[topic] += len(chunk)
     return sent

@@ -280,7 +280,7 @@ class RedisSnapshot:
         if token != self._token:
             raise UserError(f"{self._stored} could not be read whole: is another backup running?")
         self._stored.call("pexpire", self._key, SNAPSHOT_IDLE_MS)
-        return values
+        return cast(list[bytes | None], values)
 
     def close(self) -> None:
         if self._stored.call("hget", self._key, "token") == self._token:

@@ -40,10 +40,10 @@ class RedisConnection:
             self.label = f"{parts.scheme}://{parts.hostname}:{parts.port or 6379}{parts.path}"
             self.client = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **options)
             with self.errors():
-                if self.client.info("cluster").get("cluster_enabled"):
+                if is_cluster := bool(self.client.info("cluster").get("cluster_enabled")):
                     self.client.close()
                     self.client = redis.RedisCluster.from_url(url, **options)
-                self._check_servers()
+                self._check_servers(is_cluster)
         except (ValueError, TypeError):
             # The error's own text may quote a piece of the password.
             raise UserError(
@@ -51,9 +51,9 @@ class RedisConnection:
                 "(write / ? # in a password as %2F %3F %23)."
             ) from None
 
-    def _check_servers(self) -> None:
+    def _check_servers(self, is_cluster: bool) -> None:
         servers = [self.client]
-        if isinstance(self.client, redis.RedisCluster):
+        if is_cluster:
             servers = [self.client.get_redis_connection(n) for n in self.client.get_primaries()]
         for server in servers:
             # INFO, because hosted services often forbid CONFIG.

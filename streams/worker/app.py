@@ -11,7 +11,7 @@ from streams.worker.assignment import Assignment
 from streams.worker.transport import FAUST_LOG, BatchEvent, BatchTransport
 
 
-class BatchSchema(faust.Schema):
+class BatchSchema(faust.Schema[bytes, BatchEvent]):
     """Passes a batch through. Faust would acknowledge and drop what it fails to decode."""
 
     def loads_value(self, app: Any, message: Any, **_: Any) -> Any:

@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn, cast
+from typing import Any, NoReturn, cast
 
 import uvloop
 
@@ -54,6 +54,8 @@ def run_worker(
 
     What is wrong from the start is raised as a UserError instead.
     """
+    # Until there is something to drain. A container's first process has no default action.
+    signal.signal(signal.SIGTERM, lambda *_: _exit(0))
     monitor = Monitor()
     with serve_probes(probes, metrics.WORKER, monitor.live, monitor.ready), Admin(cluster) as admin:
         topics = admin.require(_topic_names(specs))
@@ -103,7 +105,7 @@ async def _serve(app: App, assignment: Assignment) -> int:
             raise app._crash_reason or RuntimeError("Faust stopped by itself.")
 
     faust_task = asyncio.create_task(run_faust())
-    waits: list[asyncio.Future[object]] = [faust_task, assignment.failure]
+    waits: list[asyncio.Future[Any]] = [faust_task, assignment.failure]
     waits.append(asyncio.create_task(told_to_stop.wait()))
     await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
     if faust_task.done() and (error := faust_task.exception()):
