@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from processors.errors import UserError
@@ -90,7 +91,7 @@ def read_profiles(path: Path, options: ReadOptions, skipped: Skipped) -> Profile
         swipes = _MODE in layout
         frames = (_hours(frame, options, path, skipped) for frame in table.read(layout, skipped))
         chunks = [
-            _swipe_counts(frame, path, skipped) if swipes else _checked(frame, SIDES, path, skipped)
+            _swipe_counts(frame, path, skipped) if swipes else _hour_counts(frame, path, skipped)
             for frame in frames
         ]
     if not sum(chunk.height for chunk in chunks):
@@ -102,10 +103,12 @@ def read_profiles(path: Path, options: ReadOptions, skipped: Skipped) -> Profile
         # An interchange is one station, whichever line's gates were used.
         if bare.count() > counts.height / 2:
             counts = counts.with_columns(bare.fill_null(counts["station"]))
-    elif counts["date"].count():
+        return working_day_profiles(counts, complete=True)
+    _refuse_thousands_points(counts, path)
+    if counts["date"].count():
         count_rows(skipped, "no date", counts.filter(pl.col("date").is_null()), str(path))
         counts = counts.drop_nulls("date")
-    return working_day_profiles(counts, complete=swipes)
+    return working_day_profiles(counts)
 
 
 def read_surroundings(
@@ -143,6 +146,21 @@ def _dates_are_months(table: Table) -> bool:
     return "date" in first.columns and first["date"].str.contains(_MONTH).all()
 
 
+def _refuse_thousands_points(counts: pl.DataFrame, path: Path) -> None:
+    """Counts may be means, but whole numbers up to 999 and beside them only 1.234 are not."""
+    if any((counts[side] >= 1000).any() for side in SIDES):
+        return
+    values = counts.select(SIDES).to_numpy()
+    is_split = values % 1 > 0
+    split, thousandths = values[is_split], (values[is_split] * 1000).round(6)
+    fits = (thousandths % 1 == 0).all() and (thousandths % 10 > 0).any() and split.min() >= 1
+    if fits and np.nanmax(values) > 2 * split.max():
+        raise UserError(
+            f"In {path}, line {counts[LINE][int(is_split.any(axis=1).argmax())]}, the count "
+            f"{split[0]:.3f} seems to have a point for thousands; save the counts without it."
+        )
+
+
 def _hours(frame: pl.DataFrame, options: ReadOptions, path: Path, skipped: Skipped) -> pl.DataFrame:
     """Gives each row an hour, and a date unless it stands for a longer period."""
     if "time" in frame.columns:
@@ -170,6 +188,11 @@ def _checked(
                 f"negative {name}, read as empty", negative.height, path, negative[LINE][0]
             )
     return frame.with_columns(pl.when(pl.col(name) >= 0).then(name) for name in names)
+
+
+def _hour_counts(frame: pl.DataFrame, path: Path, skipped: Skipped) -> pl.DataFrame:
+    station = pl.col("station").cast(pl.Categorical)
+    return _checked(frame, SIDES, path, skipped).select(station, "date", "hour", *SIDES, LINE)
 
 
 def _swipe_counts(frame: pl.DataFrame, path: Path, skipped: Skipped) -> pl.DataFrame:

@@ -15,7 +15,7 @@ BasketKind = Literal["basket", "receipt"] | ShopBasket
 @dataclass(frozen=True)
 class Baskets:
     names: pl.Series
-    """Of the items, sorted. An item's number is its place here."""
+    """Of the items, sorted, as an Enum. An item's number is its place here."""
     starts: Offsets
     """Basket b holds `items[starts[b] : starts[b + 1]]`, each once."""
     items: Indexes
@@ -25,8 +25,9 @@ class Baskets:
     def from_rows(cls, rows: pl.DataFrame, kind: BasketKind = "basket") -> Self:
         """`rows` has `basket`, of any type, and `item`. A null item makes a basket of nothing."""
         names = rows["item"].drop_nulls().unique().sort()
+        names = names.cast(pl.Enum(names))
         numbered = rows.select(
-            pl.col("basket"), pl.col("item").cast(pl.Enum(names)).to_physical().cast(pl.Int32)
+            pl.col("basket"), pl.col("item").cast(names.dtype).to_physical().cast(pl.Int32)
         )
         contents = (
             numbered.group_by("basket").agg(pl.col("item").unique())["item"].list.drop_nulls()

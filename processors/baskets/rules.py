@@ -105,32 +105,30 @@ def _frequent_sets(
 
 def _table(baskets: Baskets, frequent: Indexes, nodes: Indexes, rules: Indexes) -> pl.DataFrame:
     left, right, count = rules.T
-    left_count = nodes[left, COUNT].astype(np.int64)
-    table = pl.DataFrame(
-        {
-            "left": left,
-            "right": frequent[right],
-            "confidence": count / left_count,
-            # One division of exact products, so that equal lifts are equal and sort as ties.
-            "lift": count * np.int64(len(baskets)) / (left_count * nodes[1 + right, COUNT]),
-            "count": count,
-        }
-    ).sort("lift", "count", descending=True, maintain_order=True)
-
+    # Many rules share a left side, so each side is spelt once.
     used = np.zeros(len(nodes), np.bool_)
     used[left] = True
     sides = np.flatnonzero(used).astype(np.int32)
     lengths = nodes[sides, LENGTH]
     spelt = np.zeros((len(sides), lengths.max(initial=1)), np.int32)
     itemsets.spell_sets(nodes, sides, frequent, spelt)
-    names = baskets.names.cast(pl.Enum(baskets.names))
-    lists = names.gather(spelt.ravel()).reshape(spelt.shape).arr.to_list()
-    side_of_rule = (np.cumsum(used) - 1)[table["left"].to_numpy()]
-    return table.select(
-        lists.list.head(pl.lit(pl.Series(lengths))).gather(side_of_rule).alias("if"),
-        names.gather(table["right"]).reshape((table.height, 1)).arr.to_list().alias("then"),
-        pl.Series("support", table["count"].to_numpy() / len(baskets)),
-        *("confidence", "lift", "count"),
+    padded = baskets.names.gather(spelt.ravel()).reshape(spelt.shape)
+    lefts = pl.lit(padded).arr.to_list().list.head(pl.lit(pl.Series(lengths)))
+    rights = pl.lit(baskets.names.reshape((len(baskets.names), 1))).arr.to_list()
+
+    left_count = nodes[left, COUNT].astype(np.int64)
+    measures = {
+        "support": count / len(baskets),
+        "confidence": count / left_count,
+        # One division of exact products, so that equal lifts are equal and sort as ties.
+        "lift": count * np.int64(len(baskets)) / (left_count * nodes[1 + right, COUNT]),
+        "count": count,
+    }
+    return (
+        pl.LazyFrame({"if": (np.cumsum(used) - 1)[left], "then": frequent[right]} | measures)
+        .sort("lift", "count", descending=True, maintain_order=True)
+        .select(lefts.gather("if").alias("if"), rights.gather("then").alias("then"), *measures)
+        .collect(engine="in-memory")
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.cluster.hierarchy import dendrogram
 from sklearn.decomposition import PCA
 
@@ -18,6 +18,8 @@ from sinks.reports.plots import GREY, VECTOR_POINTS_MAX, colour, label, plain_lo
 
 SHOPS_DRAWN_MAX = 5_000
 LEAVES_MAX = 60
+# Values that span more than this factor get a log axis.
+LINEAR_RANGE_MAX = 30
 
 
 def points_caption(tiers: Tiers) -> str:
@@ -32,20 +34,25 @@ def draw_tiers(tiers: Tiers, figure: Figure) -> None:
     clusters = shops["cluster"].to_numpy() - 1
     names = tier_names(len(tiers.winner.sizes))
     left, right = figure.subplots(1, 2)
+    evening = shops["evening"] / shops["count"]
     _scatter(left, shops.select("count", "ticket").to_numpy(), clusters, names)
-    _scatter(right, shops.select("weekday", "weekend").to_numpy(), clusters)
+    _scatter(right, shops.select("total", evening).to_numpy(), clusters)
     left.set(title="Price against trade", xlabel="Transactions", ylabel="Ticket")
-    right.set(title="The week", xlabel="Weekday transactions", ylabel="Weekend transactions")
-    if tiers.scale == "log":
-        for axes, x, y in ((left, "count", "ticket"), (right, "weekday", "weekend")):
-            for name, set_scale, axis in (
-                (x, axes.set_xscale, axes.xaxis),
-                (y, axes.set_yscale, axes.yaxis),
-            ):
-                if (shops[name] > 0).all():
-                    set_scale("log")
-                    plain_log_ticks(axis)
-    figure.legend(loc="outside upper right", ncols=min(len(names), 6))
+    right.set(title="Hours against takings", xlabel="Takings", ylabel="Sales in the evening")
+    right.yaxis.set_major_formatter(PercentFormatter(1))
+    right.xaxis.set_major_locator(MaxNLocator(5))
+    right.xaxis.set_major_formatter("{x:,.10g}")
+    for name, set_scale, axis in (
+        ("count", left.set_xscale, left.xaxis),
+        ("ticket", left.set_yscale, left.yaxis),
+        ("total", right.set_xscale, right.xaxis),
+    ):
+        values = shops[name].to_numpy()
+        if 0 < LINEAR_RANGE_MAX * values.min() < values.max():
+            set_scale("log")
+            plain_log_ticks(axis)
+    scale = 2 if shops.height > VECTOR_POINTS_MAX else 1
+    figure.legend(loc="outside upper right", ncols=min(len(names), 6), markerscale=scale)
 
 
 def methods_plot(tiers: Tiers) -> Plot:

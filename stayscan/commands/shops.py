@@ -54,7 +54,7 @@ def shops(
 
     tiers = find_tiers(features, count, time.perf_counter, method, scale)
     if tiers.scale == "log" and scale is None:
-        print("A few shops dwarf the rest, so logarithms were clustered.", file=sys.stderr)
+        print("Outliers dominate the features, so their logarithms were used.", file=sys.stderr)
     if compare:
         write_results(tiers.comparison(), format, output)
     else:

@@ -63,6 +63,17 @@ def test_what_cannot_be_used_is_counted(tmp_path):
     assert np.isnan(profiles.entries[-1, 8]) and profiles.exits[-1, 8] == 1
 
 
+def test_a_point_for_thousands_is_refused_but_means_are_read(tmp_path):
+    path, counts = tmp_path / "counts.csv", pl.col("entries", "exits")
+    thousands = counts.cast(pl.String).str.replace(r"(\d)(\d{3})$", "$1.$2")
+    city(4).with_columns(thousands).write_csv(path)
+    with pytest.raises(UserError, match="a point for thousands"):
+        read_profiles(path, OPTIONS, Skipped())
+    COUNTS.with_columns((counts / 3).round(3)).write_csv(path)
+    total = read_profiles(path, OPTIONS, Skipped()).entries.sum()
+    assert total == pytest.approx(COUNTS["entries"].sum() / 3, abs=0.05)
+
+
 def test_a_direction_in_numbers_is_not_guessed(tmp_path):
     swipes("1", "0").rename({"mark": "direction"}).write_csv(tmp_path / "swipes.csv")
     with pytest.raises(UserError, match="a direction other than in, out"):
