@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 from typing import cast
 
-import msgspec
 import numpy as np
 
 from processors.job import NAME_SEPARATOR, JobSpec
@@ -120,7 +119,7 @@ def stored_results(store: Store, monthly: bool, since: date = date.min) -> Itera
         for number, wanted in by_part.items():
             if monthly:
                 months = map(read_month, filter(None, parts[number].get(MONTHS, wanted)))
-                results += ((m.terminal, m.month, msgspec.json.encode(m.result())) for m in months)
+                results += ((m.terminal, m.month, m.as_json()) for m in months)
             else:
                 results += daily_results(parts[number], wanted, since)
         yield from (result for _, _, result in sorted(results))

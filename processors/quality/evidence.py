@@ -41,7 +41,7 @@ def gone_dark(months: Months) -> Floats:
     last_active = np.where(months.day["active"], places, months.each_day(months.starts - 1))
     run = months.most(places - np.maximum.accumulate(last_active))
     expected = run * _SLOW_DAY * _daily_mean(months, "receipts")
-    is_dark = (run >= HABIT_DAYS_MIN) & (expected >= 7) | (run == months.sizes)
+    is_dark = (run >= HABIT_DAYS_MIN) & ((expected >= 7) | (run == months.sizes))
     return np.where(is_dark, run, 0.0)
 
 
@@ -57,7 +57,7 @@ def skipped_days(months: Months) -> Floats:
         return np.where(missed - by_chance - 2 * np.sqrt(by_chance) >= needed - 0.5, missed, 0.0)
 
     is_rest = _weekly_rest(months)
-    needed = np.clip(np.ceil(days / 5), 1, HABIT_DAYS_MIN) + gone_dark(months)
+    needed = np.clip(np.ceil(days / 5), 2, HABIT_DAYS_MIN) + gone_dark(months)
     is_off = (day["signed_on"] == 0) & ~day["active"] & (day["feed"] & ONLINE.value > 0)
     switched_off = months.total(is_off & ~is_rest)
     missed = np.maximum(unexplained("receipts"), unexplained("cigarette_receipts"))

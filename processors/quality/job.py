@@ -11,7 +11,6 @@ from functools import cache
 from struct import Struct
 from zoneinfo import ZoneInfo
 
-import msgspec
 import numpy as np
 
 from processors.job import Changes, Intake, JobSpec, Records, Result, Table
@@ -200,7 +199,7 @@ class QualityJob:
         names = [name_of(terminal, period[:7].decode()) for terminal, _, period in parts]
         if topic == MONTHLY_TOPIC:
             months = records.get(MONTHS, names)
-            values = [month and msgspec.json.encode(read_month(month).result()) for month in months]
+            values = [month and read_month(month).as_json() for month in months]
         else:
             days = daily_results(records, list(dict.fromkeys(names)))
             found = {f"{terminal}/{date}".encode(): result for terminal, date, result in days}

@@ -11,20 +11,23 @@ import msgspec
 import numpy as np
 
 from processors.job import Changes, Result
-from processors.quality.calendar import date_text, first_days_of, month_text
+from processors.quality.calendar import first_days_of
+from processors.quality.classes import Signs, find_signs
+from processors.quality.declarations import Figures
 from processors.quality.figures import Columns, Months, day_figures
 from processors.quality.keys import row_hashes
+from processors.quality.month_records import month_records
 from processors.quality.month_sheets import Sheets, day_bits
 from processors.quality.policy import Policy
-from processors.quality.results import DAILY_TOPIC, MONTHLY_TOPIC, Month, day_results, plain_lists
+from processors.quality.results import DAILY_TOPIC, MONTHLY_TOPIC, Month, day_results
 from processors.quality.roster import Roster
 from processors.quality.rows import (
     FINAL,
     RUNNING,
+    SIGN_VALUES,
     TOTAL,
     UNSCORED,
     Flags,
-    Floats,
     Integers,
     Rows,
     code_of,
@@ -35,10 +38,9 @@ from processors.quality.rows import (
     run_bounds,
     split_codes,
 )
-from processors.quality.rules import CLASSES, GRADES
-from processors.quality.scoring import DayScores, MonthScores, score_days, score_months
-from processors.quality.signs import SIGNS
+from processors.quality.scoring import DayScores, score_days, score_months
 from processors.quality.stored import MONTHS
+from processors.quality.units import THOUSANDTHS
 
 KEY_SEPARATOR = b"/"
 _STAMP_MASK = (1 << 34) - 1
@@ -86,9 +88,8 @@ class Rescoring:
         if days is not sheets.days:
             matrix_of(sheets.days)[scored] = matrix_of(days)
 
-        months = self._publish_months(
-            days, day, scores, bounds, ~is_empty, totals, places[~is_empty]
-        )
+        whole = Months(day, bounds)
+        months = self._publish_months(whole, scores, ~is_empty, totals, places[~is_empty])
         if observe:
             observe(Scored(self._roster, days, scores, months))
         return totals
@@ -139,89 +140,48 @@ class Rescoring:
         self._publish(DAILY_TOPIC, keys, list(results))
 
     def _publish_months(
-        self,
-        days: Rows,
-        day: Columns,
-        scores: DayScores,
-        bounds: Integers,
-        has_days: Flags,
-        totals: Rows,
-        places: Integers,
+        self, whole: Months, scores: DayScores, has_days: Flags, totals: Rows, places: Integers
     ) -> list[Month]:
-        whole = Months(day, bounds)
-        is_final = day["state"] == FINAL
-        closed_counts = whole.total(is_final)
-        is_early = closed_counts == 0
-        counted = np.flatnonzero(is_final | whole.each_day(is_early))
-        counts = np.where(is_early, whole.sizes, closed_counts)
-        months = Months(Columns(lambda name: day[name][counted]), np.append(0, counts.cumsum()))
-
-        totals["packs_sold"][places] = months.month["packs_sold"] * ~is_early
-        totals["scored_days"][places] = closed_counts
-        totals["last_sale_day"][places] = whole.most(day["day"] * day["active"])
-        totals["last_event_day"][places] = whole.most(day["day"] * (day["events"] > 0))
-        months.month["daily_packs_year_before"] = _daily_packs_year_before(totals, places)
-        months.month["calendar_days"] = first_days_of(totals["month"][places] + 1) - first_days_of(
-            totals["month"][places]
-        )
+        """`whole` has all the scored days of the months at these places in `totals`."""
+        is_final = whole.day["state"] == FINAL
+        closed_days = whole.total(is_final)
+        counted = np.flatnonzero(is_final | whole.each_day(closed_days == 0))
+        bounds = np.append(0, np.where(closed_days, closed_days, whole.sizes).cumsum())
+        months = Months(Columns(lambda name: whole.day[name][counted]), bounds)
+        numbers = totals["month"][places]
+        months.month["closed_days"] = closed_days
+        months.month["calendar_days"] = first_days_of(numbers + 1) - first_days_of(numbers)
         months.month["products"] = self._breadths(months, has_days)
+        signs = _exchange_with_totals(whole, months, totals, places)
+
         terminals = totals["terminal"][places]
         entries = self._roster.entries[terminals]
         fired, untried = scores.fired[:, counted], scores.untried[:, counted]
-        result = score_months(months, fired, untried, is_early, entries["tier"], self._policy)
+        result = score_months(months, fired, untried, signs, entries["tier"], self._policy)
+        heads = self._roster.heads
+        facts = _facts(whole, months, totals, places, picked(heads, terminals))
+        is_latest = facts["last_day"] == heads["last_day"][terminals]
+        heads["grade"][terminals[is_latest]] = result.grades[is_latest] + 1
 
-        last_days = day["day"][bounds[1:] - 1]
-        first_of_month = first_days_of(totals["month"][places])
-        lengths = months.month["calendar_days"]
-        day_scores = np.full((len(places), _MONTH_DAYS_MAX), np.nan)
-        rows = whole.each_day(np.arange(len(places)))
-        day_scores[rows, day["day"] - first_of_month[rows]] = day["score_hundredths"] / 100
-        last_sales = _latest_so_far(totals, "last_sale_day")[places]
-        closed_days = np.minimum(last_days, self._roster.heads["closed_day"][terminals])
-        idle_since = np.where(
-            last_sales > 0, last_sales, self._roster.heads["first_day"][terminals] - 1
-        )
-        facts = {
-            "final": is_final[bounds[1:] - 1] & (last_days == first_of_month + lengths - 1),
-            "scored_days": closed_counts,
-            "active_days": months.month["active_days"] * ~is_early,
-            "last_day": last_days,
-            "last_sale": last_sales,
-            "last_event": _latest_so_far(totals, "last_event_day")[places],
-            "idle_days": np.maximum(closed_days - idle_since, 0),
-            "feed": months.month["feed"],
-        }
         measured = np.concatenate([result.values, result.reasons, [result.totals]]).round(4)
         stamps = _stamps(
-            *facts.values(),
+            *(column for column in facts.values() if column.ndim == 1),
             *np.nan_to_num(measured + 0.0, nan=-1).view(np.int64),
             *(result.classes, result.grades, _as_bits(result.met), _as_bits(result.evaluated)),
             months.month["stamp"],
-            whole.total(day["score_hundredths"] * day["day"]),
+            whole.total(whole.day["score_hundredths"] * whole.day["day"]),
             entries["stamp"],
         )
-        is_latest = last_days == self._roster.heads["last_day"][terminals]
-        self._roster.heads["grade"][terminals[is_latest]] = result.grades[is_latest] + 1
-
-        changed = np.flatnonzero(stamps != totals["stamp"][places])
-        places = places[changed]
-        totals["stamp"][places] = stamps[changed]
-        totals["version"][places] = self._next_versions(totals["version"][places])
-        facts = {name: column[changed] for name, column in facts.items()}
-        day_lists = zip(plain_lists(day_scores[changed]), lengths[changed].tolist(), strict=True)
-        records = self._month_records(
-            picked(totals, places), result, changed, facts, [row[:size] for row, size in day_lists]
-        )
-        codes = code_of(totals["terminal"][places], totals["month"][places])
-        encoded = map(msgspec.msgpack.encode, records)
-        self._changes.records[MONTHS].update(
-            zip(self._roster.month_names(codes), encoded, strict=True)
-        )
-        self._publish(
-            MONTHLY_TOPIC,
-            self._roster.month_names(codes, KEY_SEPARATOR),
-            [msgspec.json.encode(record.result()) for record in records],
-        )
+        rows = np.flatnonzero(stamps != totals["stamp"][places])
+        totals["stamp"][places[rows]] = stamps[rows]
+        totals["version"][places[rows]] = self._next_versions(totals["version"][places[rows]])
+        changed = picked(totals, places[rows])
+        records = month_records(rows, changed, result, facts, self._roster, self._policy)
+        codes = code_of(changed["terminal"], changed["month"])
+        names, encoded = self._roster.month_names(codes), map(msgspec.msgpack.encode, records)
+        self._changes.records[MONTHS].update(zip(names, encoded, strict=True))
+        keys = self._roster.month_names(codes, KEY_SEPARATOR)
+        self._publish(MONTHLY_TOPIC, keys, [record.as_json() for record in records])
         return records
 
     def _breadths(self, months: Months, has_days: Flags) -> Integers:
@@ -230,48 +190,6 @@ class Rescoring:
         sold = self._sheets.sold
         owners = sold["owner"][sold["days"] & counted_bits[sold["owner"]] > 0]
         return np.bincount(owners, minlength=len(has_days))[has_days]
-
-    def _month_records(
-        self,
-        totals: Rows,
-        result: MonthScores,
-        rows: Integers,
-        facts: dict[str, Integers],
-        day_scores: list[list[float | None]],
-    ) -> list[Month]:
-        terminals = totals["terminal"].tolist()
-        shops = [self._roster.shops[terminal] for terminal in terminals]
-        tiers = self._roster.entries["tier"][totals["terminal"]].tolist()
-        reasons = [
-            [reason for reason in zip(SIGNS, values, strict=True) if reason[1] is not None]
-            for values in plain_lists(result.reasons[:, rows].T)
-        ]
-        columns = (
-            map(self._roster.names.__getitem__, terminals),
-            map(month_text, totals["month"].tolist()),
-            totals["version"].tolist(),
-            facts["final"].tolist(),
-            plain_lists(result.totals[rows].round(2)),
-            map(GRADES.__getitem__, result.grades[rows].tolist()),
-            map(CLASSES.__getitem__, result.classes[rows].tolist()),
-            reasons,
-            plain_lists(result.daily_means[rows].round(2)),
-            facts["scored_days"].tolist(),
-            facts["active_days"].tolist(),
-            plain_lists(np.where(result.evaluated, result.values, np.nan)[:, rows].T),
-            np.where(result.evaluated[:, rows], result.met[:, rows], np.array(None)).T.tolist(),
-            map(self._policy.limits.__getitem__, tiers),
-            result.fired_days[:, rows].T.tolist(),
-            result.evaluated_days[:, rows].T.tolist(),
-            day_scores,
-            *(
-                [date_text(day) if day else None for day in facts[name].tolist()]
-                for name in ("last_day", "last_sale", "last_event")
-            ),
-            facts["idle_days"].tolist(),
-            facts["feed"].tolist(),
-        )
-        return [Month(*fields, *shop[:4]) for *fields, shop in zip(*columns, shops, strict=True)]
 
     def _next_versions(self, versions: Integers) -> Integers:
         """`job.next_version` for a column."""
@@ -291,10 +209,48 @@ def _with_rows_for(totals: Rows, codes: Integers) -> tuple[Rows, Integers]:
     return rows, np.searchsorted(all_codes, codes)
 
 
-def _daily_packs_year_before(totals: Rows, places: Integers) -> Floats:
+def _exchange_with_totals(whole: Months, months: Months, totals: Rows, places: Integers) -> Signs:
+    """Records what later months need of these, then looks up what these need of earlier ones."""
+    day, month = whole.day, months.month
+    totals["packs_sold"][places] = month["packs_sold"] * (month["closed_days"] > 0)
+    totals["scored_days"][places] = month["closed_days"]
+    totals["last_sale_day"][places] = whole.most(day["day"] * day["active"])
+    totals["last_event_day"][places] = whole.most(day["day"] * (day["events"] > 0))
+    signs = find_signs(months)
+    for column, values in zip(SIGN_VALUES, signs, strict=True):
+        totals[column][places] = np.rint(values * THOUSANDTHS)
+
     codes = code_of(totals["terminal"], totals["month"])
     before, is_there = find(codes, codes[places] - 12)
-    return is_there * totals["packs_sold"][before] / np.maximum(totals["scored_days"][before], 1)
+    days_before = np.maximum(totals["scored_days"][before], 1)
+    month["daily_packs_year_before"] = is_there * totals["packs_sold"][before] / days_before
+    before, is_there = find(codes, codes[places] - 1)
+    earlier = np.array([totals[column][before] for column in SIGN_VALUES])
+    return Signs(signs, is_there * earlier / THOUSANDTHS)
+
+
+def _facts(whole: Months, months: Months, totals: Rows, places: Integers, heads: Rows) -> Figures:
+    """What a month's record says besides its scores."""
+    day, month = whole.day, months.month
+    first_days, last_days = first_days_of(totals["month"][places]), whole.most(day["day"])
+    day_scores = np.full((len(places), _MONTH_DAYS_MAX), np.nan)
+    rows = whole.each_day(np.arange(len(places)))
+    day_scores[rows, day["day"] - first_days[rows]] = day["score_hundredths"] / 100
+    last_closed = np.minimum(last_days, heads["closed_day"])
+    last_sales = _latest_so_far(totals, "last_sale_day")[places]
+    idle_after = np.where(last_sales > 0, last_sales, heads["first_day"] - 1)
+    return {
+        "final": last_closed == first_days + month["calendar_days"] - 1,
+        "calendar_days": month["calendar_days"],
+        "scored_days": month["closed_days"],
+        "active_days": month["active_days"] * (month["closed_days"] > 0),
+        "day_scores": day_scores,
+        "last_day": last_days,
+        "last_sale": last_sales,
+        "last_event": _latest_so_far(totals, "last_event_day")[places],
+        "idle_days": np.maximum(last_closed - idle_after, 0),
+        "feed": month["feed"],
+    }
 
 
 def _latest_so_far(totals: Rows, column: str) -> Integers:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -60,45 +61,50 @@ class Month(msgspec.Struct, array_like=True, gc=False):
     manager: str | None
     tier: str | None
 
-    def result(self) -> dict[str, Any]:
-        """The object of the monthly topic."""
-        rules = zip(
-            _MONTHLY_IDS, self.values, self.limits[len(_DAILY_IDS) :], self.met, strict=True
+    def as_json(self) -> bytes:
+        """The value of the monthly topic."""
+        limits = self.limits[len(_DAILY_IDS) :]
+        return msgspec.json.encode(
+            {
+                "schema": SCHEMA,
+                "terminal": self.terminal,
+                "month": self.month,
+                "version": self.version,
+                "final": self.final,
+                "score": self.score,
+                "grade": self.grade,
+                "class": self.quality_class,
+                "reasons": [
+                    {"id": sign, "value": value, "text": SIGNS[sign].finding.en.format(value)}
+                    for sign, value in self.reasons
+                ],
+                "rules": list(map(_Tried, _MONTHLY_IDS, self.values, limits, self.met)),
+                "not_evaluated": list(compress(_MONTHLY_IDS, [met is None for met in self.met])),
+                "daily_mean": self.daily_mean,
+                "scored_days": self.scored_days,
+                "active_days": self.active_days,
+                "days_fired": dict(
+                    compress(zip(_DAILY_IDS, self.fired_days, strict=True), self.fired_days)
+                ),
+            }
         )
-        return {
-            "schema": SCHEMA,
-            "terminal": self.terminal,
-            "month": self.month,
-            "version": self.version,
-            "final": self.final,
-            "score": self.score,
-            "grade": self.grade,
-            "class": self.quality_class,
-            "reasons": [
-                {"id": sign, "value": value, "text": SIGNS[sign].explain(value).en}
-                for sign, value in self.reasons
-            ],
-            "rules": [_monthly_rule(*rule) for rule in rules],
-            "not_evaluated": [
-                rule for rule, met in zip(_MONTHLY_IDS, self.met, strict=True) if met is None
-            ],
-            "daily_mean": self.daily_mean,
-            "scored_days": self.scored_days,
-            "active_days": self.active_days,
-            "days_fired": {
-                rule: days for rule, days in zip(_DAILY_IDS, self.fired_days, strict=True) if days
-            },
-        }
+
+    def result(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.as_json(), type=dict[str, Any])
 
 
-def _monthly_rule(
-    rule: str, value: Number | None, limit: StoredLimit, met: bool | None
-) -> dict[str, Any]:
-    if not isinstance(limit, tuple):
-        return {"id": rule, "value": value, "limit": limit, "met": met}
-    # Readers with a typed schema need every `limit` to be a number, so it is the nearer end.
-    nearer = limit[value is not None and 2 * value > sum(limit)]
-    return {"id": rule, "value": value, "limit": nearer, "met": met, "within": list(limit)}
+class _Tried(msgspec.Struct, gc=False, omit_defaults=True):
+    id: str
+    value: Number | None
+    limit: StoredLimit
+    met: bool | None
+    within: tuple[Number, Number] | None = None
+
+    def __post_init__(self) -> None:
+        # Readers with a typed schema need every `limit` to be a number, so it is the nearer end.
+        if isinstance(self.limit, tuple):
+            self.within = self.limit
+            self.limit = self.limit[self.value is not None and 2 * self.value > sum(self.limit)]
 
 
 class _Fired(msgspec.Struct, gc=False):

@@ -79,10 +79,12 @@ DAY = _row(
 LEDGER = _row("day", "events", "terminal")
 """A day whose events are kept."""
 
+SIGN_VALUES = tuple(f"sign_{number}" for number in range(7))
 TOTAL = _row(
     *("month", "packs_sold", "scored_days", "last_sale_day", "last_event_day"),
     *("stamp", "version"),  # Version 0: the month has no result.
     "days_dropped",
+    *SIGN_VALUES,  # In thousandths, and in the order of `signs.HABITS`.
     "terminal",
 )
 

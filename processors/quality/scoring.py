@@ -8,25 +8,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from processors.quality.classes import Allowance, Signs, classify
 from processors.quality.declarations import Figures, Rule
-from processors.quality.evidence import has_stock_records
 from processors.quality.figures import Months
 from processors.quality.policy import Policy
 from processors.quality.rows import Flags, Floats, Integers
 from processors.quality.rules import (
-    ABNORMAL,
     CLASS_OF_GRADE,
     DAILY_RULES,
-    HIGH,
     MONTHLY_RULES,
-    NORMAL,
 )
-from processors.quality.signs import HABITS, SIGNS
 
 FULL_SCORE = 100
 _DAILY = slice(len(DAILY_RULES))
 _MONTHLY = slice(len(DAILY_RULES), None)
-_LOW_SCORE, _UNVERIFIED, _MODEL = map(list(SIGNS).index, ("low_score", "unverified", "model"))
 
 
 @dataclass
@@ -76,9 +71,8 @@ def score_days(day: Figures, is_running: Flags, tiers: Integers, policy: Policy)
 
 @np.errstate(divide="ignore", invalid="ignore")
 def score_months(
-    months: Months, fired: Flags, untried: Flags, is_early: Flags, tiers: Integers, policy: Policy
+    months: Months, fired: Flags, untried: Flags, signs: Signs, tiers: Integers, policy: Policy
 ) -> MonthScores:
-    """`is_early` marks the months that have only running days."""
     month = months.month
     evaluated = _carried(MONTHLY_RULES, month["feed"]) & policy.enabled[_MONTHLY][:, tiers]
     values = np.array([rule.measure(month) for rule in MONTHLY_RULES], float).round(9)
@@ -88,7 +82,8 @@ def score_months(
     values[~np.isfinite(values) | ~evaluated] = np.nan
     has_sales = month["active_days"] > 0
     met = _holds(MONTHLY_RULES, values, tiers, policy, _MONTHLY) & has_sales
-    evaluated &= met | ~is_early
+    # A month that has only running days cannot miss a rule yet.
+    evaluated &= met | (month["closed_days"] > 0)
     day_tiers = months.each_day(tiers)
 
     def mean_and_total(forgiven: set[str]) -> tuple[Floats, Floats]:
@@ -104,19 +99,14 @@ def score_months(
 
     daily_means, totals = mean_and_total(set())
     grades = _grades(totals, policy)
-    classes, reasons = _classes(
-        months, mean_and_total({"busy"})[1], mean_and_total({"busy", "small"})[1], is_early, policy
-    )
-    fired_days = months.total(fired)
+    fair_totals, busy_totals = mean_and_total({"busy", "small"})[1], mean_and_total({"busy"})[1]
+    allowance = Allowance(fair_totals, _grades(fair_totals, policy), _grades(busy_totals, policy))
+    fired_days, modelled = months.total(fired), None
     if policy.classifier:
         features = np.concatenate([fired_days, met]).T.astype(float)
         modelled = policy.classifier(features, months.sizes / month["calendar_days"])
-        # A forest knows only the rules, so a sign still keeps a month out of the highest class.
-        has_sign = ~np.isnan(reasons[: len(HABITS)]).all(axis=0)
-        classes = np.where(is_early, NORMAL, np.maximum(modelled, has_sign * NORMAL))
-        reasons[_LOW_SCORE] = reasons[_UNVERIFIED] = np.nan
-        reasons[_MODEL] = np.where((modelled != HIGH) & ~is_early, 0, np.nan)
-    elif policy.settings.class_by == "grade":
+    classes, reasons = classify(months, signs, allowance, modelled)
+    if policy.settings.class_by == "grade" and not policy.classifier:
         classes = np.array(CLASS_OF_GRADE)[grades]
     evaluated_days = months.total(~untried)
     return MonthScores(
@@ -131,31 +121,6 @@ def score_months(
         classes,
         reasons,
     )
-
-
-def _classes(
-    months: Months, plain_totals: Floats, fair_totals: Floats, is_early: Flags, policy: Policy
-) -> tuple[Integers, Floats]:
-    """Plain totals excuse a shop for being busy, and fair ones for being small as well."""
-    found = np.array([sign.measure(months) for sign in HABITS if sign.measure]) * ~is_early
-    found = np.nan_to_num(found)
-    sign_count = (found > 0).sum(axis=0)
-    is_grave = (found >= np.array([[sign.grave] for sign in HABITS])).any(axis=0)
-    fair_class = np.array(CLASS_OF_GRADE)[_grades(fair_totals, policy)]
-    is_low = (fair_class != HIGH) & ~is_early
-    # Only stock records can tell a small shop from one that scans a part of its sales.
-    is_unverified = (_grades(plain_totals, policy) > 0) & ~has_stock_records(months)
-    is_unverified &= ~is_low & ~is_early & (sign_count == 0)
-
-    classes = np.where((sign_count > 0) | is_low | is_unverified | is_early, NORMAL, HIGH)
-    classes[is_grave | (sign_count >= 3) | is_low & (fair_class == ABNORMAL)] = ABNORMAL
-    remarks = [
-        np.where(is_low, fair_totals, np.nan),
-        np.where(is_unverified, months.month["receipts"] / months.month["active_days"], np.nan),
-        np.where(is_early, 0, np.nan),
-        np.full(len(classes), np.nan),
-    ]
-    return classes, np.concatenate([np.where(found > 0, found, np.nan), remarks])
 
 
 def _grades(totals: Floats, policy: Policy) -> Integers:

@@ -82,7 +82,7 @@ class QualitySettings(Section):
     `heartbeats`, `stock`, `payment`, `prices` and `seconds`."""
     late_days: Annotated[int, Field(ge=1, le=60)] = 7
     """How many days behind its terminal's clock an event on the topic may be."""
-    day_months: Annotated[int, Field(ge=3, le=13)] = 6
+    day_months: Annotated[int, Field(ge=3, le=13)] = 4
     """For how many months before the present one a worker keeps each day's summary."""
     trim_files: bool = False
     """Let file loads drop old events, days and months from the store, as a worker does."""

@@ -22,6 +22,8 @@ class Sign:
     """None for the remarks that explain a class when there is no sign of false data."""
     grave: float = inf
     """The value from which this sign alone makes a month abnormal."""
+    cleared_after_days: int = 14
+    """It carries over into the next month until this many days have closed without it."""
 
     def explain(self, value: float) -> Text:
         return Text(self.finding.en.format(value), self.finding.zh.format(value))
@@ -91,6 +93,7 @@ HABITS = (
             "约 {:.0%} 的卷烟没有对应的扫码销售。",
         ),
         measure=evidence.partial_scanning,
+        cleared_after_days=22,
         grave=0.5,
     ),
     Sign(
@@ -177,6 +180,19 @@ REMARKS = (
         meaning=Text("No day of the month has closed yet.", "本月还没有完整的一天。"),
         advice=Text("Nothing to do yet.", "暂时无需处理。"),
         finding=Text("No day of the month has closed yet.", "本月还没有完整的一天。"),
+    ),
+    Sign(
+        id="last_month",
+        name=Text("Carried over from last month", "沿用上月判断"),
+        meaning=Text(
+            "Too few days have closed to clear last month's signs.",
+            "本月天数尚少，还不能排除上月发现的问题。",
+        ),
+        advice=Text("Two or three clean weeks will clear them.", "规范使用两三周即可消除。"),
+        finding=Text(
+            "Some of these signs are last month's, and not yet cleared.",
+            "其中部分问题来自上月，尚未消除。",
+        ),
     ),
     Sign(
         id="model",

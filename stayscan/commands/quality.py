@@ -85,6 +85,8 @@ def score(
     else:
         raise UserError("Name the files to read, or a --store to print.")
     skipped.report()
+    if files and not named.products:
+        typer.echo("Prices were not checked: that needs a price list (--products).", err=True)
 
 
 app.command()(calibrate)

@@ -151,7 +151,7 @@ def test_fourteen_months_agree_while_the_old_ones_are_dropped():
         (0.4, False),
     ]
     sizes = {name: len(records) for name, records in bench.tables.items()}
-    assert (sizes["events"], sizes["days"], sizes["months"]) == (8, 7, 14)
+    assert (sizes["events"], sizes["days"], sizes["months"]) == (8, 5, 14)
 
 
 def test_a_first_heartbeat_changes_the_earlier_days_of_its_month():
