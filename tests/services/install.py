@@ -6,6 +6,7 @@ python -m tests.services.install [PROGRAM ...]
 import asyncio
 import os
 import shutil
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -63,11 +64,17 @@ def kafka_jars():
 
 def maven(pom, folder):
     """Copies the jars that a pom names into a folder."""
-    java_folder = Path(program("java")).parent
+    java = Path(program("java"))
+    env = os.environ | {"PATH": f"{java.parent}{os.pathsep}{os.environ['PATH']}"}
+    # A fetched Java knows nothing of the authorities that this system trusts, such as a proxy's.
+    if java.is_relative_to(TOOLS) and (authorities := ssl.get_default_verify_paths().cafile):
+        _run(java, POM.with_name("TrustStore.java"), authorities, TOOLS / "authorities.jks")
+        env["JAVA_HOME"] = str(java.resolve().parents[1])
+        env["JAVA_TOOL_OPTIONS"] = f"-Djavax.net.ssl.trustStore='{TOOLS / 'authorities.jks'}'"
     _run(
         *(program("mvn"), "--quiet", "--batch-mode", "--file", pom),
         *("dependency:copy-dependencies", f"-DoutputDirectory={folder}"),
-        env=os.environ | {"PATH": f"{java_folder}{os.pathsep}{os.environ['PATH']}"},
+        env=env,
     )
 
 

@@ -76,7 +76,7 @@ class Kafka(Server):
 
     def command(self):
         file = self.folder / "server.properties"
-        if not file.exists():
+        if not (self.folder / "data" / "meta.properties").exists():
             file.write_text("".join(f"{name}={value}\n" for name, value in self.properties.items()))
             user = f"SCRAM-SHA-512=[name={USERNAME},password={PASSWORD}]"
             arguments = ("format", "-t", CLUSTER_ID, "-c", file, "--add-scram", user)
