@@ -14,7 +14,7 @@ COMMANDS = (
     *("demo", "decode", "homes", "quality"),
     *("worker", "gateway", "dashboard", "topics", "send", "tail", "status", "rejected"),
     *("forget", "export", "backup", "restore", "simulate"),
-    *("shops", "baskets", "reduct", "stations"),
+    *("shops", "baskets", "reduct", "stations", "shelf", "forecast"),
 )
 
 
