@@ -163,6 +163,12 @@ class StoredPartition(ABC):
 class Store(ABC):
     label: str
     """The location, with no password."""
+    is_restorer = False
+    """Set by a restore, which alone may use a store that is not whole."""
+
+    @abstractmethod
+    def _record(self, settings: Mapping[str, int]) -> None:
+        """Overwrites all of them or none."""
 
     @abstractmethod
     def _setting(self, name: str, initial: int | None = None) -> int | None:
@@ -186,16 +192,31 @@ class Store(ABC):
                 f"{FORMAT_VERSION}: upgrade stayscan."
             )
 
+    def lay_out(self, partition_count: int, is_whole: bool) -> None:
+        """For a restore, which owns every partition."""
+        restoring = int(not is_whole)
+        self._record(
+            {"format": FORMAT_VERSION, "partitions": partition_count, "restoring": restoring}
+        )
+
+    def _check_whole(self) -> None:
+        if not self.is_restorer and self._setting("restoring"):
+            raise StoreUnavailable(
+                f"A restore into {self.label} has not finished: wait for it, or run it again."
+            )
+
     def partition_count(self) -> int:
+        self._check_whole()
         return self._setting("partitions") or DEFAULT_PARTITION_COUNT
 
     def record_partition_count(self, count: int) -> None:
         """The first count stays, since another would send keys to other partitions."""
+        self._check_whole()
         recorded = self._setting("partitions") or self._setting("partitions", count)
         if recorded != count:
             raise UserError(
                 f"The store {self.label} is split into {recorded} partitions, not {count}: "
-                f"give the input topics {recorded}, or repartition the store."
+                f"give the input topics {recorded}, or use `stayscan restore --partitions`."
             )
         if not self._setting("format"):
             self._setting("format", FORMAT_VERSION)

@@ -1,7 +1,7 @@
 """The store in Redis.
 
-PREFIX:store holds the format and the partition count. A partition's keys share a hash tag, and so
-a cluster node. They start with PREFIX:{JOB:NUMBER}: and end in
+PREFIX:store holds the format, the partition count and whether a restore is under way. A partition's
+keys share a hash tag, and so a cluster node. They start with PREFIX:{JOB:NUMBER}: and end in
 
     state          hash: the owner's token, the serial and the progress
     owner          who holds the lease, until it runs out
@@ -89,6 +89,10 @@ class RedisStore(Store):
                 self.client.hsetnx(f"{self.prefix}:store", name, initial)
             value = self.client.hget(f"{self.prefix}:store", name)
         return None if value is None else int(value)
+
+    def _record(self, settings: Mapping[str, int]) -> None:
+        with self.errors():
+            self.client.hset(f"{self.prefix}:store", mapping=settings)
 
     def _partition(self, job_name: str, partition: Partition) -> StoredPartition:
         return RedisPartition(job_name, partition, self)

@@ -40,10 +40,11 @@ class RedisConnection:
             self.label = f"{parts.scheme}://{parts.hostname}:{parts.port or 6379}{parts.path}"
             self.client = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **options)
             with self.errors():
-                if is_cluster := bool(self.client.info("cluster").get("cluster_enabled")):
+                self._is_cluster = bool(self.client.info("cluster").get("cluster_enabled"))
+                if self._is_cluster:
                     self.client.close()
                     self.client = redis.RedisCluster.from_url(url, **options)
-                self._check_servers(is_cluster)
+                self._check_servers()
         except (ValueError, TypeError):
             # The error's own text may quote a piece of the password.
             raise UserError(
@@ -51,11 +52,14 @@ class RedisConnection:
                 "(write / ? # in a password as %2F %3F %23)."
             ) from None
 
-    def _check_servers(self, is_cluster: bool) -> None:
-        servers = [self.client]
-        if is_cluster:
-            servers = [self.client.get_redis_connection(n) for n in self.client.get_primaries()]
-        for server in servers:
+    def servers(self) -> list[Any]:
+        """A client for each primary."""
+        if self._is_cluster:
+            return list(map(self.client.get_redis_connection, self.client.get_primaries()))
+        return [self.client]
+
+    def _check_servers(self) -> None:
+        for server in self.servers():
             # INFO, because hosted services often forbid CONFIG.
             facts = server.info()
             if int(str(facts.get("redis_version", 7)).partition(".")[0]) < 7:

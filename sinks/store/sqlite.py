@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,6 +104,11 @@ class SqliteStore(Store):
             self.query("INSERT OR IGNORE INTO settings VALUES (?,?,?)", self.prefix, name, initial)
         rows = self.query("SELECT value FROM settings WHERE prefix=? AND name=?", self.prefix, name)
         return int(rows[0][0]) if rows else None
+
+    def _record(self, settings: Mapping[str, int]) -> None:
+        rows = [(self.prefix, name, value) for name, value in settings.items()]
+        with self.transaction() as database:
+            database.executemany("INSERT OR REPLACE INTO settings VALUES (?,?,?)", rows)
 
     def _partition(self, job_name: str, partition: Partition) -> StoredPartition:
         return SqlitePartition(job_name, partition, self)

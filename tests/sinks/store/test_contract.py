@@ -1,4 +1,4 @@
-"""One suite for both back ends."""
+"""One suite for SQLite, Redis and Redis Cluster."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +12,7 @@ from processors.job import Table
 from sinks.store import interface
 from sinks.store.interface import CHANGE_LOG_LENGTH, Fenced, Owned, Owner, Progress
 from sinks.store.opening import open_store
+from tests.services.redis_cluster import redis_cluster  # noqa: F401
 
 PLAIN, WATCHED = Table("plain"), Table("watched", watched=True)
 LOADER = Owner("a file load")
@@ -21,10 +22,10 @@ def worker(generation):
     return Owner("a worker", generation)
 
 
-@pytest.fixture(params=["sqlite", "redis"])
+@pytest.fixture(params=["sqlite", "redis", "redis_cluster"])
 def location(request, tmp_path):
-    if request.param == "redis":
-        return request.getfixturevalue("redis").url
+    if request.param != "sqlite":
+        return request.getfixturevalue(request.param).url
     return str(tmp_path / "state.db")
 
 
@@ -210,3 +211,15 @@ def test_newer_format_is_refused(store, location, prefix, monkeypatch):
         store.partition("job", 0).claim(LOADER)
     with pytest.raises(UserError, match="upgrade stayscan"):
         open_store(location, prefix)
+
+
+def test_store_that_is_being_restored_is_refused_to_all_others(store, stored, location, prefix):
+    with open_store(location, prefix) as restorer:
+        restorer.is_restorer = True
+        restorer.lay_out(5, is_whole=False)
+        assert restorer.partition_count() == 5
+        for use in (store.partition_count, lambda: stored.claim(LOADER)):
+            with pytest.raises(UserError, match="has not finished"):
+                use()
+        restorer.lay_out(3, is_whole=True)
+    assert store.partition_count() == 3

@@ -1,0 +1,1 @@
+"""Saving all state to a file, and loading it again."""

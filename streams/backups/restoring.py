@@ -1,0 +1,185 @@
+"""Replaces what a store holds with a backup.
+
+From the first change to the last, the store is marked as not whole and nobody else will use it.
+What must outlive a restore is in the store at every moment, so one that dies can be run again.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+
+from processors.job import JobSpec, Table
+from processors.partitions import Partition
+from sinks.clock import now_ms
+from sinks.cluster import Cluster
+from sinks.messages import Message, decode_entry, encode_entry
+from sinks.publisher import publish
+from sinks.store.interface import Lease, Owner, Progress, Store, StoredPartition, StoreUnavailable
+from streams.backups.contents import Backup
+from streams.backups.saving import PAGE_RECORDS
+from streams.checkpoints import RENEWAL_INTERVAL_S, Position, this_process
+from streams.record_batches import Record
+
+
+class Restore:
+    """Call the steps in the order in which they stand."""
+
+    def __init__(
+        self, store: Store, specs: Sequence[JobSpec], count: int, stack: ExitStack
+    ) -> None:
+        """Owns every partition from now on. Raises Owned, with nothing changed."""
+        self._store, self._specs, self._count, self._stack = store, specs, count, stack
+        self._parts: dict[str, list[StoredPartition]] = {}
+        self._leases: dict[str, list[Lease]] = {spec.name: [] for spec in specs}
+        self._renewed_at = time.monotonic()
+        store.is_restorer = True
+        self._claim()
+
+    def clear(self) -> None:
+        # Wide enough for the old partitions and the new, until the old have been emptied.
+        self._store.lay_out(max(self._count, self._store.partition_count()), is_whole=False)
+        self._claim()
+        for spec in self._specs:
+            for number, stored in enumerate(self._parts[spec.name]):
+                self._clear_outbox(spec.name, number)
+                for table in spec.tables:
+                    records = stored.scan(table)
+                    while page := dict(islice(records, PAGE_RECORDS)):
+                        self._clear_page(spec.name, number, table, page)
+                self._write(spec.name, number, {})
+
+    def load(self, backup: Backup) -> None:
+        for job_name, starts in backup.starts.items():
+            for start in starts:
+                self._write(job_name, start.number % self._count, {}, start.outbox)
+        is_same_count = backup.header.partition_count == self._count
+        for start, table, records in backup.pages():
+            pages = {start.number: records} if is_same_count else self._route(table, records)
+            for number, page in pages.items():
+                self._put(start.job, number, table, page)
+
+    def open_jobs(
+        self, spec: JobSpec, positions: Sequence[Position], control: Sequence[Record], send: bool
+    ) -> int:
+        """Erases again what was withdrawn, and stores the offsets. Returns the keys erased.
+
+        Results go to the outbox if `send` is set or a worker has streamed the partition.
+        """
+        erased = 0
+        for number, position in enumerate(positions):
+            job = spec.open(Partition(number, self._count), self._parts[spec.name][number])
+            records, outbox = {}, []
+            # Other jobs have nothing to erase, and might rescore without the workers' settings.
+            if spec.control_topic:
+                for record in control:
+                    job.control(record.key or b"", record.value, record.timestamp_ms)
+                # Not caught up: the time since the backup is still to be replayed.
+                changes = job.checkpoint(now_ms(), caught_up=False)
+                records = changes.records
+                erased += sum(result.value is None for result in changes.results)
+                if changes.results and (send or position.offset_next is not None):
+                    outbox = [encode_entry([Message(*result) for result in changes.results])]
+            census = {name: int(count) for name, count in job.census().items()}
+            self._renew()
+            self._leases[spec.name][number].checkpoint(
+                records, outbox, Progress(0, now_ms(), census, *position)
+            )
+        return erased
+
+    def empty_outboxes(self, cluster: Cluster) -> None:
+        """Leaves out the results, which may be stale by now: `republish` sends those that count."""
+        for spec in self._specs:
+            for lease in self._leases[spec.name]:
+                if entries := lease.outbox():
+                    messages = _messages(entries)
+                    results = [each for each in messages if each.topic in spec.output_topics]
+                    others = [each for each in messages if each.topic not in spec.output_topics]
+                    publish(cluster, others + _erasures(results))
+                    lease.trim(len(entries))
+
+    def finish(self) -> None:
+        self._renew(at_once=True)
+        self._store.lay_out(self._count, is_whole=True)
+
+    def _claim(self) -> None:
+        owner = Owner(this_process("a restore"))
+        self._parts = {spec.name: self._store.partitions(spec.name) for spec in self._specs}
+        for job_name, leases in self._leases.items():
+            for stored in self._parts[job_name][len(leases) :]:
+                leases.append(self._stack.enter_context(_held(stored.claim(owner))))
+
+    def _clear_outbox(self, job_name: str, number: int) -> None:
+        """Replaying makes the other messages again, but not a past erasure's tombstone."""
+        lease = self._leases[job_name][number]
+        if entries := lease.outbox():
+            if kept := _erasures(_messages(entries)):
+                self._write(job_name, number % self._count, {}, [encode_entry(kept)])
+            lease.trim(len(entries))
+
+    def _clear_page(
+        self, job_name: str, number: int, table: Table, page: dict[bytes, bytes]
+    ) -> None:
+        if table.outlives_restore:
+            moved = self._route(table, page)
+            for name in moved.pop(number, ()):
+                del page[name]
+            for other, records in moved.items():
+                self._put(job_name, other, table, records)
+        if page:
+            self._write(job_name, number, {table: dict.fromkeys(page)})
+
+    def _route(self, table: Table, records: Mapping[bytes, bytes]) -> dict[int, dict[bytes, bytes]]:
+        pages: dict[int, dict[bytes, bytes]] = defaultdict(dict)
+        for name, value in records.items():
+            if (owner_hash := table.owner_hash(name)) is not None:
+                pages[owner_hash % self._count][name] = value
+        return pages
+
+    def _put(self, job_name: str, number: int, table: Table, records: dict[bytes, bytes]) -> None:
+        if table.outlives_restore:
+            present = self._parts[job_name][number].get(table, list(records))
+            pairs = zip(records.items(), present, strict=True)
+            records = {name: max(value, other or b"") for (name, value), other in pairs}
+        self._write(job_name, number, {table: records})
+
+    def _write(
+        self,
+        job_name: str,
+        number: int,
+        writes: Mapping[Table, Mapping[bytes, bytes | None]],
+        outbox: Sequence[bytes] = (),
+    ) -> None:
+        self._renew()
+        self._leases[job_name][number].checkpoint(writes, outbox, Progress())
+
+    def _renew(self, at_once: bool = False) -> None:
+        """Raises Fenced if another restore has taken over."""
+        if at_once or time.monotonic() - self._renewed_at >= RENEWAL_INTERVAL_S:
+            for leases in self._leases.values():
+                for lease in leases:
+                    lease.renew()
+            self._renewed_at = time.monotonic()
+
+
+def _erasures(messages: Sequence[Message]) -> list[Message]:
+    """The tombstones, each with the message that announces it."""
+    return [
+        message
+        for message, following in zip(messages, [*messages[1:], *messages[-1:]], strict=True)
+        if message.value is None or (following.value is None and following.key == message.key)
+    ]
+
+
+def _messages(entries: Iterable[bytes]) -> list[Message]:
+    return [message for entry in entries for message in decode_entry(entry)]
+
+
+@contextmanager
+def _held(lease: Lease) -> Iterator[Lease]:
+    try:
+        yield lease
+    finally:
+        with suppress(StoreUnavailable):
+            lease.release()
