@@ -1,0 +1,172 @@
+"""The HTTP API."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from processors.quality.stored import MONTHS, daily_results, month_names, name_of, read_month
+from stayscan.dashboard.intake import BODY_BYTES_MAX, split_events
+from stayscan.dashboard.lists import Filters, listed
+from stayscan.dashboard.services import ForTills, ForUsers, Services, Unchecked
+from stayscan.dashboard.shapes import SCHEMAS, TERMINAL_FIELDS, Outcome, Page, Refusal, answer
+
+PREFIX = "/api/v1"
+PAGE_ITEMS_MAX = 1000
+# None of these can be sent by a form on another site.
+_EVENT_TYPES = ("application/json", "application/x-ndjson", "application/jsonl")
+
+router = APIRouter(prefix=PREFIX, responses={"default": answer("What went wrong.")})
+
+
+class Paging(BaseModel):
+    limit: int = Field(100, ge=1, le=PAGE_ITEMS_MAX, description="How many items a page holds.")
+    offset: int = Field(0, ge=0, le=2**31, description="How many come before it.")
+
+    @property
+    def window(self) -> slice:
+        return slice(self.offset, self.offset + self.limit)
+
+
+class TerminalsQuery(Filters, Paging):
+    sort: str = Field(
+        "terminal",
+        pattern=r"^-?(terminal|name|district|manager|tier|score|grade|class)$",
+        description="A minus sign gives falling order.",
+    )
+
+
+class Period(Paging):
+    since: date = Field(date.min, description="The first day.")
+    until: date = Field(date.max, description="The last day.")
+
+
+@router.get("/residences/{vin:path}", responses={200: answer("Its residence.", "Residence")})
+def get_residence(vin: str, request: Request, services: Unchecked) -> Response:
+    """One vehicle's residence. Needs a fleet password, and is written to the audit log."""
+    if (residence := services.vehicles.residence(request, vin)) is None:
+        raise HTTPException(404, "No residence is held for that VIN.")
+    return Response(residence, media_type="application/json")
+
+
+@router.delete(
+    "/residences/{vin:path}",
+    status_code=204,
+    response_description="Erased.",
+    responses={202: {"description": "Kafka has the withdrawal, and a worker will erase it."}},
+)
+def erase_residence(vin: str, request: Request, services: Unchecked) -> Response:
+    """Erase a vehicle, and ignore its frames until it consents again."""
+    return Response(status_code=204 if services.vehicles.erase(request, vin) else 202)
+
+
+@router.get("/terminals", responses={200: answer("A page of terminals.", "Terminals")})
+def list_terminals(
+    request: Request, query: Annotated[TerminalsQuery, Query()], services: ForUsers
+) -> Response:
+    """Each terminal with its latest month, or with the month asked for."""
+    shops = services.index.current_shops()
+    rows = shops.months.get(query.month) if query.month or not shops.months else shops.latest_rows
+    if rows is None:
+        return _page(request, query, [], 0)
+    rows = listed(rows, query.condition(), query.sort)
+    items = [
+        month.result() | {name: getattr(month, name) for name in TERMINAL_FIELDS}
+        for month in services.index.records(rows[query.window])
+        if month
+    ]
+    return _page(request, query, items, len(rows))
+
+
+@router.get("/terminals/{id:path}/days", responses={200: answer("A page of days.", "Days")})
+def list_days(
+    id: str, request: Request, query: Annotated[Period, Query()], services: ForUsers
+) -> Response:
+    """A terminal's scored days, oldest first."""
+    results = daily_results(services.records_of(id), _months(services, id, query), query.since)
+    days = [msgspec.Raw(result) for _, day, result in results if day <= query.until.isoformat()]
+    return _page(request, query, days[query.window], len(days))
+
+
+@router.get("/terminals/{id:path}/months", responses={200: answer("A page of months.", "Months")})
+def list_months(
+    id: str, request: Request, query: Annotated[Period, Query()], services: ForUsers
+) -> Response:
+    """A terminal's months, oldest first."""
+    names = _months(services, id, query)
+    stored = services.records_of(id).get(MONTHS, names[query.window])
+    months = [msgspec.Raw(read_month(month).as_json()) for month in stored if month]
+    return _page(request, query, months, len(names))
+
+
+_EVENTS_BODY: dict[str, Any] = {
+    "required": True,
+    "content": {
+        "application/json": {
+            "schema": {"anyOf": [SCHEMAS["Event"], {"type": "array", "items": SCHEMAS["Event"]}]}
+        },
+        "application/x-ndjson": {"schema": {"type": "string", "description": "An event a line."}},
+    },
+}
+
+
+@router.post(
+    "/events",
+    responses={
+        200: answer("Kafka or the store has all but those refused.", "Outcome"),
+        422: answer("All were refused.", "Outcome"),
+        503: answer("Some or all may be lost: send them again."),
+    },
+    openapi_extra={"requestBody": _EVENTS_BODY},
+)
+async def post_events(request: Request, services: ForTills) -> Response:
+    """Take POS events, and answer once they are safe."""
+    kind = request.headers.get("content-type", _EVENT_TYPES[0]).partition(";")[0].strip().lower()
+    if kind not in _EVENT_TYPES and not kind.startswith(("application/json", "application/x-json")):
+        raise HTTPException(415, "Send the header Content-Type: application/json.")
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise HTTPException(415, "Send the events uncompressed.")
+    body = await _body(request)
+    events, refused = await run_in_threadpool(lambda: services.screen.sort_out(split_events(body)))
+    count = len(events) + len(refused)
+    if events:
+        refused |= await services.intake.take(events)
+        services.index.is_behind = True
+    outcome = Outcome(count - len(refused), [Refusal(*each) for each in sorted(refused.items())])
+    return _json(outcome, 422 if refused and not outcome.accepted else 200)
+
+
+async def _body(request: Request) -> bytes:
+    too_large = HTTPException(413, f"A request holds {BODY_BYTES_MAX >> 20} MiB at most.")
+    if int(request.headers.get("content-length", 0)) > BODY_BYTES_MAX:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > BODY_BYTES_MAX:
+            raise too_large
+    return bytes(body)
+
+
+def _months(services: Services, terminal: str, period: Period) -> list[bytes]:
+    if not (months := month_names(services.records_of(terminal), terminal)):
+        raise HTTPException(404, "There is no terminal with that id.")
+    first, last = period.since.isoformat()[:7], period.until.isoformat()[:7]
+    return [name_of(terminal.encode(), month) for month in months if first <= month <= last]
+
+
+def _page(request: Request, paging: Paging, items: Sequence[object], total: int) -> Response:
+    following = None
+    if paging.window.stop < total:
+        query = urlencode({**request.query_params, "offset": paging.window.stop})
+        following = f"{request.scope['raw_path'].decode()}?{query}"
+    return _json(Page(list(items), total, following))
+
+
+def _json(content: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")

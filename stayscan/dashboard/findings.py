@@ -1,0 +1,100 @@
+"""What is wrong with a shop's month in plain sentences, and what to tell its owner."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+import polars as pl
+
+from processors.quality.declarations import Limit, Rule, Text
+from processors.quality.rules import DAILY_RULES, MONTHLY_RULES
+from processors.quality.signs import HABITS, SIGNS
+from processors.quality.stored import MonthRecord
+from stayscan.dashboard.index import Index
+from stayscan.dashboard.language import Language, asked, measure
+from stayscan.dashboard.lists import IDLE_DAYS_MIN
+
+RULES_NAMED_MAX = 2
+# A rule that fires more rarely is an accident, not a habit to talk about.
+FIRING_SHARE_MIN = 0.2
+URGENCIES = (Text("Urgent", "优先"), Text("Soon", "尽快"), Text("In passing", "顺访"))
+
+_HABIT_IDS = {sign.id for sign in HABITS}
+_NO_SALES = ("D1", "D2", "M5", "M7")
+
+
+class Measured(NamedTuple):
+    rule: Rule
+    value: float | None
+    limit: Limit
+    met: bool | None
+
+
+class Findings(NamedTuple):
+    urgency: int
+    """A place in URGENCIES."""
+    reasons: list[str]
+    advice: list[str]
+
+
+class Visit(NamedTuple):
+    month: MonthRecord
+    idle_days: int
+    last_sale: date | None
+    findings: Findings
+
+
+def visits_of(rows: pl.DataFrame, index: Index, say: Language) -> Iterator[Visit]:
+    """`rows` are those of `lists.to_visit` or `lists.closed`."""
+    activity = rows.select("idle_days", "last_sale").iter_rows()
+    for month, (idle_days, last_sale) in zip(index.records(rows), activity, strict=True):
+        if month:
+            yield Visit(month, idle_days, last_sale, findings(month, idle_days, last_sale, say))
+
+
+def monthly_measures(month: MonthRecord) -> list[Measured]:
+    limits = month.limits[len(DAILY_RULES) :]
+    return list(map(Measured, MONTHLY_RULES, month.values, limits, month.met))
+
+
+def findings(
+    month: MonthRecord, idle_days: int, last_sale: date | str | None, say: Language
+) -> Findings:
+    """The run of idle days may have gone on past the month."""
+    signs = [(SIGNS[sign], value) for sign, value in month.reasons if sign in SIGNS]
+    pairs = [(say(sign.explain(value)), say(sign.advice)) for sign, value in signs]
+    ids = {sign.id for sign, _ in signs}
+    if idle_days >= IDLE_DAYS_MIN:
+        pairs.append((_idle_sentence(last_sale, say), say(SIGNS["gone_dark"].advice)))
+    rules = list(_broken_rules(month, ids, say))[:RULES_NAMED_MAX]
+    has_habit = bool(ids & _HABIT_IDS)
+    reasons = [reason for reason, _ in pairs + rules]
+    # A sign's advice is the point of the visit. With none, the rules say what to do.
+    advice = [advice for _, advice in (pairs if has_habit else pairs + rules)]
+    if rules or has_habit:
+        advice = [line for line in advice if line != say(SIGNS["low_score"].advice)]
+    urgency = 0 if month.quality_class == "abnormal" else 1 if has_habit else 2
+    return Findings(urgency, reasons, list(dict.fromkeys(advice)))
+
+
+def _idle_sentence(last_sale: date | str | None, say: Language) -> str:
+    if last_sale is None:
+        return say("No sale has ever been scanned.", "从未有过扫码销售。")
+    return say("The last sale was on {day}.", "最后一笔销售在{day}。", day=say.day(last_sale))
+
+
+def _broken_rules(month: MonthRecord, signs: set[str], say: Language) -> Iterator[tuple[str, str]]:
+    """The commonest daily ones first, leaving out what a sign has already said."""
+    said = _NO_SALES if signs & {"skipped_days", "gone_dark"} else ()
+    daily = zip(month.fired_days, month.evaluated_days, DAILY_RULES, strict=True)
+    for fired, days, rule in sorted(daily, key=lambda entry: -entry[0]):
+        if fired and fired >= FIRING_SHARE_MIN * days and rule.id not in said:
+            sentence = Text("{name} on {fired} of {days} days.", "{days} 天中有 {fired} 天{name}。")
+            yield say(sentence, name=say(rule.name), fired=fired, days=days), say(rule.advice)
+    for rule, value, limit, met in monthly_measures(month):
+        if met is False and value is not None and rule.id not in said:
+            sentence = Text(
+                "{name}: {value}, where {limit} is asked.", "{name}为 {value}，要求 {limit}。"
+            )
+            figures = {"value": measure(rule, value, limit), "limit": asked(rule, limit)}
+            yield say(sentence, name=say(rule.name), **figures), say(rule.advice)

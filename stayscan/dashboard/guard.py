@@ -1,0 +1,91 @@
+"""Keeps other web sites from reading or changing anything through a user's browser."""
+
+import logging
+import time
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from stayscan.dashboard.settings import DashboardSettings
+from streams.address import Address
+
+PROBES = ("/healthz", "/readyz")
+# A link from elsewhere may open a page, but not one that writes to the audit log.
+_NOT_LINKABLE = ("/api/", "/fleet/", "/export/")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+_log = logging.getLogger(__name__)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: DashboardSettings, address: Address) -> None:
+        self._app, self._logs = app, settings.access_log
+        self._hosts = {_host_of(f"//{host}") for host in settings.hosts} - {""}
+        # Off loopback every request needs a password, which a rebound name does not bring.
+        self._takes_any_host = not address.is_loopback and not settings.hosts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started = time.perf_counter()
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+                if self._logs:
+                    _log_request(scope, message["status"], started)
+            await send(message)
+
+        refusal = None if scope["path"] in PROBES else self._refusal(scope)
+        answer = JSONResponse({"error": refusal}, 403) if refusal else self._app
+        await answer(scope, receive, send_guarded)
+
+    def _refusal(self, scope: Scope) -> str | None:
+        headers = Headers(scope=scope)
+        authority = headers.get("host", "").lower()
+        host = _host_of(f"//{authority}")
+        if not (self._takes_any_host or host in self._hosts or Address(host, 0).is_loopback):
+            return "This server does not answer to that host name: add it to dashboard.hosts."
+        origin = headers.get("origin")
+        is_own = origin is None or origin.lower().partition("://")[2] == authority
+        # A proxy may have put its own name for us in the Host header.
+        is_own = is_own or _host_of(origin or "") in self._hosts
+        if is_own and headers.get("sec-fetch-site", "none") in ("same-origin", "none"):
+            return None
+        is_link = scope["method"] == "GET" and headers.get("sec-fetch-dest") == "document"
+        if is_own and is_link and not scope["path"].startswith(_NOT_LINKABLE):
+            return None
+        return "Requests from other web sites are refused."
+
+
+def _host_of(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _log_request(scope: Scope, status: int, started: float) -> None:
+    """The route's pattern stands for the path, which may hold a VIN."""
+    facts = {
+        "method": scope["method"],
+        "route": getattr(scope.get("route"), "path", None),
+        "status": status,
+        "duration_ms": round((time.perf_counter() - started) * 1000),
+    }
+    _log.info("Answered a request.", extra=facts)

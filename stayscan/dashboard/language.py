@@ -1,0 +1,100 @@
+"""English or Chinese: choosing one, and writing numbers, dates and limits in it."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from fastapi import Request
+
+from processors.quality.declarations import RATIO, SHARE, Limit, Rule, Text
+from processors.quality.rules import MONTHLY_RULES
+
+COOKIE = "stayscan_language"
+NOTHING = "–"
+CLASS_NAMES = {
+    "high": Text("High", "优质"),
+    "normal": Text("Normal", "一般"),
+    "abnormal": Text("Abnormal", "异常"),
+}
+
+_MONTH_NAMES = (
+    *("January", "February", "March", "April", "May", "June", "July", "August"),
+    *("September", "October", "November", "December"),
+)
+# A daily rule is declared by when it fires. People read every limit as what is asked of them.
+_ASKED_DAILY = {"<": "≥", ">": "≤", ">=": "<", "<=": ">"}
+_ASKED_MONTHLY = {"<": "<", ">": ">", ">=": "≥", "<=": "≤"}
+
+
+@dataclass(frozen=True)
+class Language:
+    code: Literal["en", "zh"]
+
+    def __call__(self, english: str | Text, chinese: str = "", /, **values: object) -> str:
+        """Chooses one of two texts. `values` fill its {places}."""
+        text = english if isinstance(english, Text) else Text(english, chinese)
+        chosen = text.zh if self.code == "zh" else text.en
+        return chosen.format(**values) if values else chosen
+
+    def month(self, month: str) -> str:
+        year, number = month[:4], int(month[5:7])
+        return self(f"{_MONTH_NAMES[number - 1]} {year}", f"{year}年{number}月")
+
+    def short_month(self, month: str) -> str:
+        return self(self.month(month)[:3], f"{int(month[5:7])}月")
+
+    def day(self, day: date | str | None, year: bool = True) -> str:
+        if day is None:
+            return NOTHING
+        day = date.fromisoformat(day[:10]) if isinstance(day, str) else day
+        short = self(f"{day.day} {_MONTH_NAMES[day.month - 1][:3]}", f"{day.month}月{day.day}日")
+        return self(f"{short} {day.year}", f"{day.year}年{short}") if year else short
+
+    def unit(self, rule: Rule, amount: Limit | None = None) -> str:
+        unit = "" if rule.unit in (SHARE, RATIO) else self(rule.unit)
+        return unit.removesuffix("s") if amount == 1 else unit
+
+    def sentences(self, sentences: list[str]) -> str:
+        return self(" ", "").join(sentences)
+
+
+def language_of(request: Request) -> Language:
+    """By the address, then the earlier choice, then the browser."""
+    accepted = request.headers.get("accept-language", "").lower().split(",")
+    wishes = [request.query_params.get("lang"), request.cookies.get(COOKIE)]
+    wishes += (tag.strip()[:2] for tag in accepted)
+    chosen = next((wish for wish in wishes if wish in ("en", "zh")), "en")
+    return Language("zh" if chosen == "zh" else "en")
+
+
+def measure(rule: Rule, value: float | None, limit: Limit | None = None) -> str:
+    """Short, but never rounded so far that it reads as a limit it differs from."""
+    if value is None:
+        return NOTHING
+    scale, sign = (100, "%") if rule.unit == SHARE else (1, "")
+    ends = [] if limit is None else list(limit) if isinstance(limit, tuple) else [limit]
+    decimals = 4 if limit is None else 0 if sign else 2 if rule.unit == RATIO else 1
+    while decimals < 4 and any(
+        value != end and round(value * scale, decimals) == round(end * scale, decimals)
+        for end in ends
+    ):
+        decimals += 1
+    text = f"{value * scale:,.{decimals}f}"
+    return (text.rstrip("0").rstrip(".") if decimals else text) + sign
+
+
+def asked(rule: Rule, limit: Limit) -> str:
+    """What passes the rule, such as "≥ 8"."""
+    if isinstance(limit, tuple):
+        return f"{measure(rule, limit[0])}–{measure(rule, limit[1])}"
+    signs = _ASKED_MONTHLY if rule in MONTHLY_RULES else _ASKED_DAILY
+    return f"{signs[rule.comparison]} {measure(rule, limit)}"
+
+
+def total(score: float | None) -> str:
+    """Cut, not rounded: 89.96 is a B and must not read 90.0."""
+    return NOTHING if score is None else f"{int(round(score * 10, 6)) / 10:.1f}"
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"

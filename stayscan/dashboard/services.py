@@ -1,0 +1,108 @@
+"""What the pages and the API work with, and the work that goes on between requests."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from typing import Annotated, cast
+
+from fastapi import Depends, Request
+
+from processors.errors import UserError
+from processors.partitions import Partition
+from processors.quality.calendar import Calendar
+from processors.quality.job import JOB_NAME
+from processors.quality.stored import month_names
+from sinks import clock
+from sinks.store.empty import NO_RECORDS
+from sinks.store.interface import Store, StoredPartition
+from stayscan.connections import cluster_of
+from stayscan.dashboard.access import Access
+from stayscan.dashboard.index import Index
+from stayscan.dashboard.intake import KafkaIntake, Screen, StoreIntake
+from stayscan.dashboard.vehicles import Vehicles
+from stayscan.quality_job import quality_spec
+from stayscan.settings import Settings
+from stayscan.vehicle_job import vehicles_spec
+
+REFRESH_INTERVAL_S = 1
+# However much changes, following the store leaves most of the time to requests.
+REST_PER_REFRESH = 3
+PASS_TIME_INTERVAL_S = 60
+
+_log = logging.getLogger(__name__)
+
+
+class Services:
+    def __init__(self, settings: Settings, store: Store, access: Access) -> None:
+        self.settings, self.store, self.access = settings, store, access
+        self.index = Index(store)
+        self.vehicles = Vehicles(settings, store, access)
+        self.screen = Screen(Calendar(settings.timezone))
+        self.intake = (
+            KafkaIntake(cluster_of(settings))
+            if settings.kafka
+            else StoreIntake(store, quality_spec(settings))
+        )
+        self.is_warm = False
+
+    def records_of(self, terminal: str) -> StoredPartition:
+        return self.store.partition_of(JOB_NAME, terminal.encode())
+
+    def warm_up(self) -> None:
+        """Compiles or loads the loops that requests run, those for reading first."""
+        with suppress(UserError):
+            month_names(self.records_of("T"), "T")
+        self.screen.sort_out([b'{"terminal": "T", "time": "2026-03-02T09:00:00Z"}'])
+        if isinstance(self.intake, StoreIntake):
+            self.intake.warm_up()
+        if not self.index.fleet.rows.is_empty():
+            job = vehicles_spec(self.settings).open(Partition(0, 1), NO_RECORDS)
+            job.checkpoint(clock.now_ms(), caught_up=False)
+        self.is_warm = True
+
+    def follow(self, stopped: threading.Event) -> None:
+        pause_s, passed = float(REFRESH_INTERVAL_S), time.monotonic()
+        while not stopped.wait(pause_s):
+            started = time.monotonic()
+            try:
+                if isinstance(self.intake, StoreIntake) and started - passed > PASS_TIME_INTERVAL_S:
+                    passed = started
+                    self.intake.pass_time()
+                self.index.try_refresh()
+            except Exception:
+                # Pages that had silently stopped changing would be believed.
+                self.index.trouble = "The store cannot be followed: see the server's log."
+                _log.exception("Stopped following the store.")
+                return
+            pause_s = max(REFRESH_INTERVAL_S, REST_PER_REFRESH * (time.monotonic() - started))
+
+
+def services_of(request: Request) -> Services:
+    return cast(Services, request.app.state.services)
+
+
+async def _for_anyone(request: Request) -> Services:
+    return services_of(request)
+
+
+async def _for_users(request: Request) -> Services:
+    services_of(request).access.user(request, "users")
+    return services_of(request)
+
+
+async def _for_any_reader(request: Request) -> Services:
+    services_of(request).access.user(request, "users", "fleet_users")
+    return services_of(request)
+
+
+async def _for_tills(request: Request) -> Services:
+    services_of(request).access.user(request, "tills")
+    return services_of(request)
+
+
+ForUsers = Annotated[Services, Depends(_for_users)]
+ForAnyReader = Annotated[Services, Depends(_for_any_reader)]
+ForTills = Annotated[Services, Depends(_for_tills)]
+Unchecked = Annotated[Services, Depends(_for_anyone)]
+"""For the probes, and for `Services.vehicles`, which checks the password itself."""

@@ -1,0 +1,102 @@
+"""Runs the server until it is told to stop."""
+
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import uvicorn
+
+from processors.errors import UserError
+from sinks.logs import log_as_json
+from sinks.store.interface import Store
+from stayscan.dashboard.access import Access
+from stayscan.dashboard.app import create_app
+from stayscan.dashboard.guard import Guard
+from stayscan.dashboard.services import Services
+from stayscan.dashboard.settings import DashboardSettings
+from stayscan.settings import Settings
+from streams.address import Address, parse_address
+
+STOP_DEADLINE_S = 20
+# A request gives up the interpreter at each call into polars or the store. Behind a busy thread
+# it would wait the default 5 ms every time.
+SWITCH_INTERVAL_S = 0.0005
+
+
+class Listener(NamedTuple):
+    socket: socket.socket
+    address: Address
+    access: Access
+
+
+@contextmanager
+def reserve(settings: DashboardSettings, any_port: bool = False) -> Iterator[Listener]:
+    """Takes the port but lets nobody in yet, so that a refusal comes before any long work.
+
+    With `any_port`, a free one stands in for one that is taken.
+    """
+    address = parse_address(settings.listen, "--listen")
+    access = Access(settings, address)
+    with socket.socket(socket.AF_INET6 if ":" in address.host else socket.AF_INET) as bound:
+        bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        try:
+            bound.bind(address)
+        except OSError as error:
+            if not any_port:
+                raise UserError(
+                    f"The dashboard cannot listen on {address} ({error.strerror}): "
+                    "choose another address with --listen."
+                ) from None
+            bound.bind(address._replace(port=0))
+        yield Listener(bound, address._replace(port=bound.getsockname()[1]), access)
+
+
+def serve(settings: Settings, store: Store, listener: Listener) -> None:
+    """Returns after Ctrl-C or SIGTERM, once the requests under way are answered."""
+    services = Services(settings, store, listener.access)
+    services.index.refresh()
+    server = _server(services, listener.address)
+    log_as_json()
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    stopped = threading.Event()
+    follower = threading.Thread(target=services.follow, args=(stopped,))
+    follower.start()
+    threading.Thread(target=services.warm_up, daemon=True).start()
+    try:
+        # uvicorn raises the signal again when it has stopped.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        listener.socket.listen()
+        scheme = "https" if settings.dashboard.certificate_file else "http"
+        print(f"The dashboard is at {scheme}://{listener.address}/ (Ctrl-C stops it).", flush=True)
+        with suppress(KeyboardInterrupt):
+            server.run([listener.socket])
+    finally:
+        stopped.set()
+        follower.join()
+
+
+def _server(services: Services, address: Address) -> uvicorn.Server:
+    own = services.settings.dashboard
+    config = uvicorn.Config(
+        Guard(create_app(services), own, address),
+        ws="none",
+        log_config=None,
+        # Its paths hold VINs.
+        access_log=False,
+        server_header=False,
+        ssl_certfile=own.certificate_file,
+        ssl_keyfile=own.key_file,
+        timeout_graceful_shutdown=STOP_DEADLINE_S,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise UserError(
+            f"The certificate {own.certificate_file} or its key cannot be used: {error.strerror}."
+        ) from None
+    return uvicorn.Server(config)

@@ -1,0 +1,125 @@
+"""Simulates a fleet and a district, runs both jobs, and holds the results against the truth."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from processors.accuracy import RADII_M, errors
+from processors.quality.rules import CLASSES, GRADES
+from processors.quality.settings import QualitySettings
+from sinks.store.interface import Store
+from sinks.tables.terminal import table_lines
+from stayscan.dashboard.settings import DashboardSettings
+from stayscan.quality_job import load_pos_files, stored_results
+from stayscan.settings import Settings
+from stayscan.simulators.fleet import Fleet
+from stayscan.simulators.fleet.files import write_fleet
+from stayscan.simulators.shops import District
+from stayscan.simulators.shops.formats import write_events
+from stayscan.vehicle_job import load_vehicle_files, stored_residences
+from streams.tables.skipped import Skipped
+
+VEHICLES = 52
+SHOPS = 120
+WHOLE_MONTHS = 2
+"""Before the running one. The shops are judged by the last of them."""
+
+
+def demo_settings(folder: Path, listen: str) -> Settings:
+    """The defaults alone: the user's own could send simulated data to a real store."""
+    return Settings.model_construct(
+        store=str(folder / "demo.db"),
+        quality=QualitySettings(
+            products=(folder / "products.csv",), terminals=folder / "terminals.csv"
+        ),
+        dashboard=DashboardSettings(listen=listen, audit_file=folder / "audit.jsonl"),
+    )
+
+
+def run_fleet(folder: Path, settings: Settings, store: Store) -> Iterator[str]:
+    fleet, capture = Fleet(VEHICLES), folder / "fleet.bin"
+    _say(f"Finding the homes of {fleet.vehicles} simulated vehicles...")
+    frame_count = write_fleet(fleet, capture, minimal=True)
+    load_vehicle_files([capture], settings, store, Skipped())
+    capture.unlink()
+
+    found = errors(fleet.truth(), map(msgspec.json.decode, stored_residences(store).values()))
+    error_m, reach_m = pl.col("error_m"), RADII_M[-1]
+    kinds = found.group_by("kind", maintain_order=True).agg(
+        vehicles=pl.len(),
+        right=(error_m <= reach_m).sum(),
+        wrong=((error_m > reach_m) & pl.col("answered")).sum(),
+        learning=(~pl.col("answered")).sum(),
+        median=error_m.filter(pl.col("has_home") & error_m.is_finite()).median(),
+    )
+    yield f"Homes: {fleet.vehicles} vehicles, {fleet.days} days, {frame_count:,} GB/T 32960 frames\n"
+    yield _table(
+        [
+            {"owner": kind.replace("_", " "), "vehicles": count, "right": right, "wrong": wrong}
+            | {"too little data": learning, "median error (m)": median and round(median)}
+            for kind, count, right, wrong, learning, median in kinds.iter_rows()
+        ]
+    )
+    yield (
+        f"{kinds['right'].sum()} of {fleet.vehicles} are right: within {reach_m} m of the true "
+        "home, or found to have none.\n"
+    )
+    yield f"One to look up on the Fleet page: {fleet.vin(0)}\n"
+
+
+def run_district(folder: Path, settings: Settings, store: Store) -> Iterator[str]:
+    today = datetime.now(settings.timezone).date()
+    start = _month_before(today, WHOLE_MONTHS)
+    district = District(SHOPS, (today - start).days, start, settings.timezone)
+    _say(f"Scoring the tills of {SHOPS} simulated shops...")
+    export = folder / "shops.parquet"
+    event_count = write_events(district.events(), export)
+    district.price_list().write_csv(settings.quality.products[0])
+    district.register().write_csv(settings.quality.terminals)
+    load_pos_files([export], settings, store, None, Skipped())
+    export.unlink()
+
+    month = _month_before(today, 1).isoformat()[:7]
+    results = map(msgspec.json.decode, stored_results(store, monthly=True))
+    scored = {each["terminal"]: each for each in results if each["month"] == month}
+    yield f"\nShops: {SHOPS} tills, {district.days} days, {event_count:,} events. In {month}:\n"
+    classes: dict[str, list[str]] = {}
+    rows = []
+    truth = district.truth().sort(pl.col("label") != "honest", "label", "behaviour")
+    for (label, behaviour), shops in truth.group_by("label", "behaviour", maintain_order=True):
+        months = [scored[terminal] for terminal in shops["terminal"]]
+        classes.setdefault(label, []).extend(each["class"] for each in months)
+        name = f"cheats: {behaviour.replace('_', ' ')}" if label == "cheating" else label
+        counts = _counts(months, "grade", GRADES) | _counts(months, "class", CLASSES)
+        rows.append({"in truth": name, "shops": len(months), **counts})
+    yield _table(rows)
+    cheats, honest = classes["cheating"], classes["honest"]
+    yield (
+        f"{len(cheats) - cheats.count('high')} of {len(cheats)} cheats are kept out of the high "
+        f"class, and {honest.count('high')} of {len(honest)} honest shops are in it.\n"
+    )
+
+
+def _month_before(day: date, months: int) -> date:
+    """Its first day."""
+    first = day.replace(day=1)
+    return _month_before(first - timedelta(1), months - 1) if months else first
+
+
+def _counts(
+    months: Sequence[Mapping[str, Any]], field: str, values: Sequence[str]
+) -> dict[str, int]:
+    return {value: sum(month[field] == value for month in months) for value in values}
+
+
+def _table(rows: Sequence[Mapping[str, Any]]) -> str:
+    return "\n" + "".join(table_lines(rows, list(rows[0]))) + "\n"
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
