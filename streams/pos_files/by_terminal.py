@@ -10,12 +10,13 @@ import polars as pl
 from processors.quality.identities import identities_of, line_ids
 from processors.quality.rows import LEDGER, Rows
 from processors.quality.units import DAY_MS
-from streams.pos_files.events import event_rows, read_events
+from streams.pos_files.reading import EventReader, event_rows
 from streams.sorting import sort_frames, whole_ids
 from streams.tables.columns import ReadOptions
 from streams.tables.skipped import Skipped
 
 _COUNTS_HELD_MAX = 32
+_RUN_BYTES = 128 << 20
 
 
 class SortedEvents:
@@ -27,8 +28,8 @@ class SortedEvents:
         self._counts = [
             pl.DataFrame(schema={"terminal": pl.String, "day": pl.Int64, "events": pl.Int64})
         ]
-        frames = (self._counted(frame) for _, frame in read_events(paths, options, skipped, now_ms))
-        chunks = whole_ids(sort_frames(frames, ["terminal", "time_ms"]), "terminal")
+        frames = map(self._counted, EventReader(options, skipped, now_ms).frames(paths))
+        chunks = whole_ids(sort_frames(frames, ["terminal", "time_ms"], _RUN_BYTES), "terminal")
         first = next(chunks, None)
         self._chunks = iter(()) if first is None else chain([first], chunks)
 
@@ -42,8 +43,8 @@ class SortedEvents:
 
     def __iter__(self) -> Iterator[tuple[list[bytes], Rows]]:
         for frame in self._chunks:
-            keys, events = event_rows(frame)
-            rows, ids = line_ids(events, frame["file"].cast(pl.Int64).to_numpy())
+            keys, events, files = event_rows(frame)
+            rows, ids = line_ids(events, files)
             events["identity"][rows] = identities_of(ids)
             yield keys, events
 

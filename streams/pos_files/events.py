@@ -1,20 +1,12 @@
-"""POS events from tables and JSON Lines."""
+"""The columns of a till's export, under the headers that people use."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
-from processors.errors import UserError
-from processors.quality.calendar import Calendar
-from processors.quality.cleaning import REASONS, Cleaner, Fault, Fields, is_terminal_id
-from processors.quality.rows import EVENT, Floats, Rows
-from processors.values import Values
-from streams.tables.columns import LINE, Column, ReadOptions
+from streams.tables.columns import Column
 from streams.tables.reader import Table
 from streams.tables.skipped import Skipped
-from streams.tables.source import open_source
 
 TERMINAL = Column(
     "terminal",
@@ -68,9 +60,6 @@ POS_EVENTS = (
     Column("payment", "text", ("payment_method", "支付方式", "付款方式", "支付类型")),
     Column("movement", "text", ("库存变动", "变动类型", "库存类型")),
 )
-_TEXTS = ("id", "type", "movement", "receipt", "barcode", "unit", "payment")
-
-EVENT_COLUMNS = [name for name in EVENT.names or () if name != "terminal"]
 
 
 def is_pos_table(table: Table) -> bool:
@@ -91,76 +80,3 @@ def read_lines(table: Table, stem: str, skipped: Skipped) -> Iterator[pl.DataFra
             price = pl.when(quantity != 0).then((pl.col("amount") / quantity).round(3))
             frame = frame.with_columns(price=price)
         yield frame.drop("amount", strict=False)
-
-
-def read_events(
-    paths: Sequence[Path], options: ReadOptions, skipped: Skipped, now_ms: int
-) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """The lines that can be used, and beside them their terminal, EVENT_COLUMNS and `file`."""
-    cleaner = Cleaner(Calendar(options.timezone))
-    for number, path in enumerate(paths):
-        own = Skipped()
-        with open_source(path) as source:
-            for lines in read_lines(Table(source, options), source.stem, own):
-                _refuse_rounded_barcodes(own)
-                events, faults = cleaner.clean(_fields(lines), now_ms)
-                faults[~_has_terminal(lines["terminal"]).to_numpy()] = Fault.TERMINAL
-                for fault in np.unique(faults[faults > 0]).tolist():
-                    rows = np.flatnonzero(faults == fault)
-                    own.add(REASONS[fault], len(rows), path, lines[LINE][int(rows[0])])
-                frame = pl.DataFrame({name: events[name] for name in EVENT_COLUMNS})
-                frame = frame.with_columns(lines["terminal"], file=pl.lit(number, pl.UInt32))
-                if faults.any():
-                    lines, frame = lines.filter(faults == 0), frame.filter(faults == 0)
-                if frame.height:
-                    yield lines, frame
-        _refuse_rounded_barcodes(own)
-        skipped.update(own)
-
-
-def event_rows(frame: pl.DataFrame) -> tuple[list[bytes], Rows]:
-    """The terminals of a frame from `read_events`, and its events, which give their places."""
-    names = frame["terminal"].unique(maintain_order=True)
-    events = np.empty(frame.height, EVENT)
-    for name in EVENT_COLUMNS:
-        events[name] = frame[name].to_numpy()
-    events["terminal"] = frame["terminal"].cast(pl.Enum(names)).to_physical().to_numpy()
-    return [name.encode() for name in names], events
-
-
-def _refuse_rounded_barcodes(skipped: Skipped) -> None:
-    """Leaving those rows out would leave out the cigarettes, and mark every shop down."""
-    for line in skipped.summary():
-        if "barcode rounded" in line:
-            place = line.partition("(first: ")[2].removesuffix(")")
-            raise UserError(
-                f"In {place} a spreadsheet has rounded the barcode, as in 6.90103E+12; export the "
-                "file again, or save it with that column formatted as text."
-            )
-
-
-def _has_terminal(terminals: pl.Series) -> pl.Series:
-    unusable = [
-        name for name in terminals.drop_nulls().unique() if not is_terminal_id(name.encode())
-    ]
-    return terminals.is_not_null() & ~terminals.is_in(unusable).fill_null(False)
-
-
-def _fields(lines: pl.DataFrame) -> Fields:
-    def numbers(name: str) -> Floats:
-        return np.array(lines[name], float) if name in lines else np.full(lines.height, np.nan)
-
-    return Fields(
-        time_ms=np.array(lines["time"].to_physical()),
-        quantity=numbers("quantity"),
-        price=numbers("price"),
-        **{name: _texts(lines, name) for name in _TEXTS},
-    )
-
-
-def _texts(lines: pl.DataFrame, name: str) -> Values:
-    if name not in lines:
-        return Values(b"", np.zeros(lines.height, np.int64), np.zeros(lines.height, np.int64))
-    sizes = lines[name].str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
-    ends = sizes.cumsum()
-    return Values(lines[name].str.join("").cast(pl.Binary).item(), ends - sizes, ends)

@@ -7,7 +7,8 @@ import polars as pl
 
 from processors.quality.identities import ID_DIGITS, line_ids
 from sinks import clock
-from streams.pos_files.events import POS_EVENTS, event_rows, read_events
+from streams.pos_files.events import POS_EVENTS
+from streams.pos_files.reading import EventReader, event_rows
 from streams.sorting import sort_frames, whole_ids
 from streams.tables.columns import LINE, ReadOptions
 from streams.tables.skipped import Skipped
@@ -24,12 +25,12 @@ def pos_messages(
     """
     frames = (
         events.hstack(lines.drop(LINE).rename(lambda name: _LINE + name))
-        for lines, events in read_events(paths, options, skipped, clock.now_ms())
+        for lines, events in EventReader(options, skipped, clock.now_ms()).lines(paths)
     )
     for frame in whole_ids(sort_frames(frames, ["time_ms"]), "time_ms"):
         lines = frame.select(pl.selectors.starts_with(_LINE))
         lines = lines.rename(lambda name: name.removeprefix(_LINE))
-        rows, ids = line_ids(event_rows(frame)[1], frame["file"].cast(pl.Int64).to_numpy())
+        rows, ids = line_ids(*event_rows(frame)[1:])
         given = lines["id"] if "id" in lines else pl.Series([None] * frame.height, dtype=pl.String)
         lines = lines.with_columns(
             id=given.scatter(rows, pl.Series(ids).cast(pl.String).str.zfill(ID_DIGITS)),
