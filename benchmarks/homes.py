@@ -45,7 +45,7 @@ def measure(form: str, vehicles: int, folder: Path) -> Sequence[object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="skip the largest, a 7 GB file")
+    parser.add_argument("--quick", action="store_true", help="skip the largest, an 8 GB file")
     sizes = VEHICLES[:-1] if parser.parse_args().quick else VEHICLES
 
     def rows() -> Iterator[Sequence[object]]:

@@ -56,4 +56,4 @@ def _mercator(degrees: Floats) -> Floats:
 
 
 def _stretch(latitude: Floats) -> Floats:
-    return np.reciprocal(np.cos(np.radians(latitude)))
+    return np.asarray(1 / np.cos(np.radians(latitude)), np.float64)
