@@ -52,8 +52,9 @@ class Compounds:
 def _mercator(degrees: Floats) -> Floats:
     """One plane for a whole country. It keeps shapes, so nearby distances need only a factor."""
     longitude, latitude = np.radians(degrees).T
-    return _EARTH_RADIUS_M * np.column_stack([longitude, np.arcsinh(np.tan(latitude))])
+    radians: Floats = np.column_stack([longitude, np.arcsinh(np.tan(latitude))])
+    return _EARTH_RADIUS_M * radians
 
 
 def _stretch(latitude: Floats) -> Floats:
-    return np.asarray(1 / np.cos(np.radians(latitude)), np.float64)
+    return 1 / np.cos(np.radians(latitude))
