@@ -52,6 +52,12 @@ def calibrate(
         raise UserError("The files have no events to learn from.")
     if trusted_only:
         days, months = trusted(days, months)
+    elif abnormal := (months["class"] == "abnormal").sum():
+        typer.echo(
+            f"{abnormal:,} of {len(months):,} months are abnormal, and may widen the limits meant "
+            "to catch them. --trusted-only leaves them out.",
+            err=True,
+        )
     calibrations = calibrate_limits(days, without_stubs(months))
     text = with_limits(existing, calibrations)
 
@@ -108,7 +114,7 @@ def train(
     from sinks.reports.training import findings, training_report
     from sinks.tables.files import replacing
     from stayscan.analyses import reading
-    from stayscan.learning.audits import read_audits
+    from stayscan.learning.audits import read_audits, share_column_flags
     from stayscan.learning.examples import labelled_months
     from stayscan.learning.figures import print_figures
     from stayscan.settings import load_settings
@@ -116,9 +122,10 @@ def train(
     quality = {"products": products, "terminals": terminals}
     settings = load_settings(timezone=timezone, quality=quality)
     inputs = [*files, *settings.quality.products, settings.quality.terminals, labels]
-    with reading(inputs, [output, report], timezone, None) as (options, skipped):
+    event_columns, audit_columns = share_column_flags(column or [])
+    with reading(inputs, [output, report], timezone, audit_columns) as (options, skipped):
         audits = read_audits(labels, options, skipped) if labels else None
-        months = labelled_months(files, audits, settings, column, skipped)
+        months = labelled_months(files, audits, settings, event_columns, skipped)
     owners = months["terminal"].to_list()
     training = train_forest(
         features_of(months), labels_of(months), owners, trees, correlation, seed

@@ -35,6 +35,7 @@ def shops(
 ) -> None:
     """POS events of honest and cheating tobacco shops, with the truth, prices and register."""
     from sinks.tables.files import replacing
+    from sinks.tables.targets import check_outputs
     from stayscan.settings import load_settings
     from stayscan.simulators.shops import District
     from stayscan.simulators.shops.formats import write_events
@@ -42,14 +43,16 @@ def shops(
     zone = load_settings(timezone=timezone).timezone
     first_day = (start or datetime.now(zone) - timedelta(days=days)).date()
     district = District(terminals, days, first_day, zone, seed)
+    tables = [
+        (truth or output.parent / f"{output.stem}.truth.csv", district.truth()),
+        (products or output.parent / f"{output.stem}.products.csv", district.price_list()),
+        (register or output.parent / f"{output.stem}.terminals.csv", district.register()),
+    ]
+    check_outputs([], [output, *(path for path, _ in tables)])
     count = write_events(district.events(), output)
-    typer.echo(f"{output}: {count:,} events from {first_day}, {days} days", err=True)
-    for table, path, name in (
-        (district.truth(), truth, "truth"),
-        (district.price_list(), products, "products"),
-        (district.register(), register, "terminals"),
-    ):
-        path = path or output.with_suffix(f".{name}.csv")
+    for path, table in tables:
         with replacing(path) as file:
             table.write_csv(file)
+    typer.echo(f"{output}: {count:,} events from {first_day}, {days} days", err=True)
+    for path, table in tables:
         typer.echo(f"{path}: {len(table):,} rows", err=True)

@@ -29,6 +29,15 @@ _CLASS_OF_WORD = {word: name for name, words in _WORDS.items() for word in words
 _MONTH = r"^(?<year>(?:19|20)\d\d)\s*[-/.年]?\s*(?<number>1[0-2]|0?[1-9])(?:$|\D|[0-3]\d$)"
 
 
+def share_column_flags(flags: list[str]) -> tuple[list[str], list[str]]:
+    """The `--column` flags for the events, and those for the audits. `terminal` is for both."""
+    named = [(flag.partition("=")[0].strip().lower(), flag) for flag in flags]
+    return (
+        [flag for name, flag in named if name not in ("class", "month")],
+        [flag for name, flag in named if name in ("terminal", "class", "month")],
+    )
+
+
 def read_audits(path: Path, options: ReadOptions, skipped: Skipped) -> pl.DataFrame:
     """One row for each terminal and month. The month is null where none is given."""
     rows = read_whole(path, _LAYOUT, options, skipped)

@@ -50,16 +50,18 @@ def test_a_forest_trained_on_audits_classes_without_scikit_learn(stayscan, input
     monthly = ("quality", "--monthly", *inputs, "--format", "jsonl")
     before = results(stayscan(*monthly))
     # An auditor with a notion of their own, which the score does not share.
-    broad = {
+    steady = {
         month["terminal"]: any(rule["id"] == "M3" and rule["met"] for rule in month["rules"])
         and any(rule["id"] == "M5" and rule["met"] for rule in month["rules"])
         for month in before
     }
-    lines = (f"{name},{'abnormal' if is_broad else 'normal'}\n" for name, is_broad in broad.items())
-    (tmp_path / "audits.csv").write_text("terminal,class\nnobody,high\n" + "".join(lines))
+    lines = (
+        f"{name},{'abnormal' if is_steady else 'normal'}\n" for name, is_steady in steady.items()
+    )
+    (tmp_path / "audits.csv").write_text("terminal,finding\nnobody,high\n" + "".join(lines))
 
-    flags = ("--labels", "audits.csv", "--trees", 5, "--report", "r.html", "--format", "jsonl")
-    trained = stayscan("quality", "train", *inputs, *flags)
+    flags = ("--labels", "audits.csv", "--trees", 3, "--report", "r.html", "--format", "jsonl")
+    trained = stayscan("quality", "train", *inputs, *flags, "--column", "class=finding")
     [figures] = results(trained)
     assert figures["terminals"] == {"train": 42, "test": 18}
     assert figures["macro_auc"] > 0.8
@@ -70,7 +72,7 @@ def test_a_forest_trained_on_audits_classes_without_scikit_learn(stayscan, input
     assert "processors.learning.forest" in after.stderr
     assert "sklearn" not in after.stderr
     abnormal = {month["terminal"] for month in results(after) if month["class"] == "abnormal"}
-    expected = {name for name, is_broad in broad.items() if is_broad}
+    expected = {name for name, is_steady in steady.items() if is_steady}
     assert len(abnormal & expected) > 0.9 * len(expected)
 
 
