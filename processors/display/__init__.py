@@ -1,0 +1,1 @@
+"""What the positions in a cabinet are worth."""

@@ -1,0 +1,1 @@
+"""Sales forecasts from a product's name, position and price."""
