@@ -40,6 +40,7 @@ FAULTS = {
     "expire_input": 1,
     "recreate_topic": 1,
 }
+SERVER_FAULTS = ("kill_redis", "restore_older_redis", "kill_broker")
 
 
 @dataclass
@@ -100,6 +101,8 @@ class Run:
 
     def inject(self, fault, part):
         self.part = part
+        if fault in SERVER_FAULTS:
+            self.wait_for_starts()
         styles = self.outcome.styles
         # Every way of sending is used before any is drawn by chance.
         unused = [style for style in traffic.STYLES if style not in styles]
@@ -160,6 +163,11 @@ class Run:
         frozen.wake()
         self.workers.append(frozen)
 
+    def wait_for_starts(self):
+        """A worker that finds no server as it starts says so and exits, as it should."""
+        for worker in self.workers:
+            worker.wait_until(lambda worker=worker: "Assigned" in worker.log, "its start", 300)
+
     def kill_redis(self):
         self.redis.kill()
         time.sleep(self.random.uniform(0, 2))
@@ -171,7 +179,6 @@ class Run:
 
     def restore_older_redis(self):
         """Goes back to the last such fault, or to the start."""
-        self.busy_worker()
         self.redis.kill()
         files, older, newer = (
             self.redis.folder / "appendonlydir",
@@ -194,9 +201,6 @@ class Run:
         self.redis.client.config_resetstat()
 
     def kill_broker(self):
-        # A worker that is still starting says that there is no Kafka, and exits.
-        for worker in self.workers:
-            worker.wait_until(lambda worker=worker: "Assigned" in worker.log, "its start", 300)
         self.kafka.kill()
         self.kafka.start()
 

@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+pytest_plugins = ["tests.services.redis_cluster"]
+
 
 @pytest.fixture(scope="session")
 def secure_kafka(tmp_path_factory):
