@@ -97,6 +97,25 @@ def remove_point(stays: Rows, count: int, at: int, rules: Rules) -> None:
 
 
 @compiled
+def cluster_all(stays: Rows, count: int, rules: Rules) -> None:
+    """The clusters that inserting each stay would give, several times sooner."""
+    xs, ys, zs = np.empty(count), np.empty(count), np.empty(count)  # Columns vectorise.
+    for index in range(count):
+        xs[index], ys[index], zs[index] = stays[index].x, stays[index].y, stays[index].z
+    for index in range(count):
+        x, y, z, neighbours = xs[index], ys[index], zs[index], 0
+        for other in range(count):
+            squared = (xs[other] - x) ** 2 + (ys[other] - y) ** 2 + (zs[other] - z) ** 2
+            neighbours += squared <= rules.eps_cm * rules.eps_cm
+        stays[index].neighbours = neighbours
+        stays[index].cluster = 0 if neighbours >= rules.min_points else NOISE
+    _separate(stays, count, 0, np.ones(count, np.bool_), rules)
+    for index in range(count):
+        if 1 < stays[index].neighbours < rules.min_points:
+            _attach_border(stays, count, index, rules)
+
+
+@compiled
 def _unused_cluster(stays: Rows, count: int) -> int:
     highest = NOISE
     for index in range(count):
@@ -143,21 +162,32 @@ def _reattach_borders_near(stays: Rows, count: int, point: Record, rules: Rules)
 
 @compiled
 def _split(stays: Rows, count: int, cluster: int, demoted: Indices, rules: Rules) -> None:
-    """Give a new number to each part of `cluster` that the lost core points had held on.
-
-    The seeds are the core points next to a lost one. A search from one seed stops as soon as it
-    has met all the others, which in a dense cluster is after one step.
-    """
-    # Those the search has reached are moved to the front.
-    members = np.empty(count, np.int64)
+    """Let go of any parts of `cluster` that the lost core points had held on."""
     is_seed = np.zeros(count, np.bool_)
+    for lost in demoted:
+        for index in range(count):
+            is_seed[index] |= _are_near(stays[index], stays[lost], rules)
+    if _separate(stays, count, cluster, is_seed, rules):
+        for index in range(count):
+            if stays[index].cluster == cluster and not _is_core(stays[index], rules):
+                _attach_border(stays, count, index, rules)
+
+
+@compiled
+def _separate(
+    stays: Rows, count: int, cluster: int, is_seed: NDArray[np.bool_], rules: Rules
+) -> bool:
+    """Give new numbers to the core points of `cluster` until no two unconnected seeds share one.
+
+    A search from one seed stops as soon as it has met all the others, which in a dense cluster is
+    after one step. Returns whether there was more than one part.
+    """
+    members = np.empty(count, np.int64)  # Those the search has reached are moved to the front.
     member_count = seeds_left = 0
     for index in range(count):
         if stays[index].cluster == cluster and _is_core(stays[index], rules):
             members[member_count] = index
             member_count += 1
-            for lost in demoted:
-                is_seed[index] |= _are_near(stays[index], stays[lost], rules)
             seeds_left += is_seed[index]
 
     reached = 0
@@ -183,7 +213,4 @@ def _split(stays: Rows, count: int, cluster: int, demoted: Indices, rules: Rules
             for slot in range(part_start, reached):
                 stays[members[slot]].cluster = part
 
-    if has_split:
-        for index in range(count):
-            if stays[index].cluster == cluster and not _is_core(stays[index], rules):
-                _attach_border(stays, count, index, rules)
+    return has_split

@@ -22,7 +22,7 @@ from processors.vehicles.records import (
 )
 
 # The last marks change with every frame, so they are stored apart from the history before them.
-TAIL_MARKS_MIN, TAIL_MARKS_MAX = 3, 12
+TAIL_MARKS_MIN, TAIL_MARKS_MAX = 3, 24
 NO_ENDS = np.empty(0, np.int64)
 
 

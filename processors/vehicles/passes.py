@@ -13,7 +13,6 @@ from processors.vehicles.earth import metres_apart
 from processors.vehicles.home import assess
 from processors.vehicles.local_time import Offsets
 from processors.vehicles.records import (
-    DAY,
     FOREVER,
     MARK,
     NEVER,
@@ -25,15 +24,11 @@ from processors.vehicles.records import (
     Rules,
 )
 from processors.vehicles.stays import (
-    MARKS_MAX,
-    STAYS_MAX,
-    expire,
-    revise_stays,
-    seal,
     trusted_count,
     with_room,
 )
 from processors.vehicles.timeline import add_mark, extend_trip, remove_marks
+from processors.vehicles.window import settle
 
 Numbers = NDArray[np.int64]
 Arrays = list[Rows]  # A numba typed list.
@@ -124,24 +119,6 @@ def take_fixes(
                 stays[number] = settle(vehicle, own, stays[number], rules, offsets)
         advance_clock(vehicle, tick, rules)
     return outcomes
-
-
-@compiled
-def settle(vehicle: Record, marks: Rows, stays: Rows, rules: Rules, offsets: Offsets) -> Rows:
-    """Bring the stays up to date and, about once a day, trim the marks."""
-    changed = vehicle.changed_from
-    if changed == FOREVER:
-        return stays
-    is_old = changed < vehicle.mark_count and marks[changed].end < vehicle.clock - rules.late_s
-    stays = revise_stays(vehicle, marks, stays, rules, offsets)
-    is_full = vehicle.stay_count > STAYS_MAX + 64 or vehicle.mark_count > MARKS_MAX + 64
-    if is_old or is_full or vehicle.clock - vehicle.tidied >= DAY:
-        vehicle.tidied = vehicle.clock
-        expire(vehicle, marks, stays, rules)
-        seal(vehicle, marks, rules, offsets)
-        if vehicle.changed_from != FOREVER:
-            stays = revise_stays(vehicle, marks, stays, rules, offsets)
-    return stays
 
 
 @compiled

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pyproj import Transformer
 from sklearn.cluster import DBSCAN, KMeans
 
-from processors.vehicles.dbscan import insert_point, remove_point
+from processors.vehicles.dbscan import cluster_all, insert_point, remove_point
 from processors.vehicles.earth import to_degrees, to_space
 from processors.vehicles.places import cluster_centres, number_clusters, time_parked
 from processors.vehicles.records import STAY, rules_of
@@ -39,6 +39,9 @@ class Points:
 
     def checked_labels(self):
         labels = number_clusters(self.stays)[0]
+        at_once = self.stays.copy()
+        cluster_all(at_once, self.count, self.rules)
+        assert (number_clusters(at_once)[0] == labels).all()
         if self.count:
             spots = np.c_[self.stays["x"], self.stays["y"]].astype(float)
             apart = np.sqrt(((spots[:, None] - spots) ** 2).sum(axis=2))
