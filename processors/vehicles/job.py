@@ -174,8 +174,9 @@ class VehicleJob:
         rows = dict(zip(ids, unknown.tolist(), strict=True))
         owned = [vin for vin in rows if vin in self.fleet.numbers or self._partition.owns(vin)]
         self._index.learn(fixes[[rows[vin] for vin in owned]], self._numbers_of(owned))
-        numbers[unknown] = [self.fleet.numbers.get(vin, SKIPPED) for vin in ids]
-        strays = np.flatnonzero(numbers[unknown] == SKIPPED).tolist()
+        numbers[:] = self._index.look_up(fixes)
+        strays = np.flatnonzero(numbers[unknown] == UNKNOWN).tolist()
+        numbers[unknown[strays]] = SKIPPED
         return [(int(unknown[stray]), ids[stray]) for stray in strays]
 
     def _numbers_of(self, vins: Sequence[bytes]) -> Numbers:
