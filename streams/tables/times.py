@@ -50,6 +50,16 @@ class TimeReader:
         return instants.cast(pl.Datetime("ms", "UTC"))
 
     def dates(self, cells: pl.Series) -> pl.Series:
+        if cells.dtype != pl.String:
+            return self._dates(cells)
+        firsts = cells.arg_unique()
+        try:
+            days = self._dates(cells.gather(firsts))
+        except AmbiguousCell as error:
+            raise AmbiguousCell(firsts[error.row], str(error)) from None
+        return cells.replace_strict(cells.gather(firsts), days, default=None, return_dtype=pl.Date)
+
+    def _dates(self, cells: pl.Series) -> pl.Series:
         times = self._read(cells)
         wall = times["wall"]
         if times["offset"].null_count() < len(wall):
