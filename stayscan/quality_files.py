@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -37,10 +37,11 @@ class Measures(NamedTuple):
     """As `_MONTH_SCHEMA`."""
 
 
-_DAY_SCHEMA = {"terminal": pl.String, "date": pl.Date, "tier": pl.String, "active": pl.Boolean} | {
-    rule.id: pl.Float64 for rule in DAILY_RULES
+_DAY_SCHEMA: dict[str, Any] = {
+    **{"terminal": pl.String, "date": pl.Date, "tier": pl.String, "active": pl.Boolean},
+    **{rule.id: pl.Float64 for rule in DAILY_RULES},
 }
-_MONTH_SCHEMA = {
+_MONTH_SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("terminal", "month", "tier", "grade", "grade_class", "class"), pl.String),
     **{"scored_days": pl.Int64, "active_days": pl.Int64, "score": pl.Float64},
     "reasons": pl.List(pl.String),

@@ -31,10 +31,11 @@ AHEAD_MS_MAX = DAY_MS
 TERMINAL_BYTES_MAX = 128
 NO_TIME = np.iinfo(np.int64).min
 
+DOMESTIC_PREFIX = "6901028"
 DOMESTIC = 1 << STORED_BITS
 """Set in the key of a barcode that begins as those of Chinese cigarettes do."""
 _ROUNDED = -1
-_DOMESTIC_PREFIX = tuple(b"6901028")
+_PREFIX_BYTES = tuple(DOMESTIC_PREFIX.encode())
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]")
 
 
@@ -148,11 +149,11 @@ def _marked(
     for row in range(len(keys)):
         start, end = starts[row], ends[row]
         keys[row] &= STORED_MASK
-        if end - start < len(_DOMESTIC_PREFIX):
+        if end - start < len(_PREFIX_BYTES):
             continue
         is_domestic = True
-        for place in range(len(_DOMESTIC_PREFIX)):
-            is_domestic &= buffer[start + place] == _DOMESTIC_PREFIX[place]
+        for place in range(len(_PREFIX_BYTES)):
+            is_domestic &= buffer[start + place] == _PREFIX_BYTES[place]
         if is_domestic:
             keys[row] |= DOMESTIC
         elif buffer[start + 1] == 46 and buffer[end - 4] | 32 == 101 and buffer[end - 3] == 43:

@@ -37,7 +37,9 @@ def decode(records: Sequence[bytes | None], *dtypes: np.dtype[np.void]) -> list[
     """The leading sections of all the records. Each row's last column is its record's index."""
     values = Values.of([record or _NO_ROWS for record in records])
     return [
-        rows_of(_decode(values.buffer, values.starts, len(dtype), _lane_bits(dtype)), dtype)
+        rows_of(
+            _decode(values.buffer, values.starts, dtype.itemsize // 8, _lane_bits(dtype)), dtype
+        )
         for dtype in dtypes
     ]
 

@@ -6,7 +6,7 @@ asks for a habit, so that one outage or one slip of the finger marks nobody.
 
 import numpy as np
 
-from processors.quality.declarations import ONLINE, Feed
+from processors.quality.declarations import ONLINE
 from processors.quality.figures import Months
 from processors.quality.rhythm import MINUTE_BIN_BITS, MINUTE_BINS
 from processors.quality.rows import LAG_COUNTS, Flags, Floats, bytes_of
@@ -133,8 +133,8 @@ def _between_deliveries(months: Months) -> tuple[Floats, Floats, Floats]:
 def has_stock_records(months: Months) -> Flags:
     """Whether anything but its own scans bears on what the shop sold."""
     month = months.month
-    records: Flags = (month["count_base"] > 0) | (month["packs_bought"] > 0)
-    return records & (month["feed"] & Feed.STOCK.value > 0)
+    has_records: Flags = (month["count_base"] > 0) | (month["packs_bought"] > 0)
+    return has_records
 
 
 def false_prices(months: Months) -> Floats:

@@ -23,7 +23,7 @@ _LOOSE_TIME = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)[T ](\d\d?)(:.*)")
 
 _Message = msgspec.defstruct(
     "_Message", [(name, str | int | float | bool | None, None) for name in NAMES]
-)  # type: ignore[arg-type]
+)
 _DECODER = msgspec.json.Decoder(_Message)
 
 
@@ -66,15 +66,16 @@ def _texts_of(value: bytes) -> list[bytes] | None:
         message = _DECODER.decode(value.removeprefix(BOM_UTF8))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
-    return [_text_of(field) for field in msgspec.structs.astuple(message)]
+    fields = msgspec.structs.asdict(message)
+    if isinstance(code := fields["barcode"], float) and code >= 1e11 and not code % 1e5:
+        # Only a spreadsheet makes a number this round of a code. Cleaning knows it by its form.
+        fields["barcode"] = f"{code:.5E}"
+    return list(map(_text_of, fields.values()))
 
 
 def _text_of(field: str | float | None) -> bytes:
     if isinstance(field, str):
         return field.strip().encode()
-    if isinstance(field, float) and field >= 1e11 and not field % 1e5:
-        # Only a spreadsheet turns a code into a number this round. Cleaning knows it by its form.
-        return f"{field:.5E}".encode()
     return b"" if field is None else msgspec.json.encode(field).removesuffix(b".0")
 
 

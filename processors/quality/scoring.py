@@ -133,7 +133,7 @@ def _day_scores(fired: Flags, tiers: Integers, policy: Policy) -> Floats:
     for points, days in zip(policy.points, fired, strict=False):
         rows = np.flatnonzero(days)
         scores[rows] -= points[tiers[rows]]
-    return np.maximum(scores, 0)
+    return scores.clip(0)
 
 
 def _holds(

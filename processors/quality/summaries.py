@@ -189,7 +189,7 @@ def sum_receipts(
 
         cigarette_times_ms = cigarette_times_ms[: day.cigarette_receipts]
         day.selling_span_ms = times_ms[-1] - times_ms[0]
-        day.ten_minute_receipts = most_within(cigarette_times_ms, np.int64(BURST_WINDOW_MS))
+        day.ten_minute_receipts = most_within(cigarette_times_ms, BURST_WINDOW_MS)
         has_ids = 2 * with_id > count
         day.batched = is_batch(cigarette_times_ms, has_ids) or (
             has_ids and is_batch(times_ms, has_ids)

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from processors.errors import UserError
 from processors.quality.catalogue import PACKS_PER_CARTON, Product
+from processors.quality.cleaning import DOMESTIC_PREFIX
 from streams.tables.columns import Column, ReadOptions
 from streams.tables.reader import read_whole
 from streams.tables.skipped import Skipped
@@ -39,6 +42,8 @@ PRICE_LIST = (
     Column("packs_per_carton", "number", ("packs", "每条包数", "每条盒数")),
 )
 
+# No ordinary pack may be sold for more, and most cartons cost more.
+_USUAL_PACK_PRICE_MAX = 100
 _CIGARETTES = re.compile(r"cigarettes?|tobacco|.*烟", re.IGNORECASE)
 _CARTON = re.compile(r"cartons?|(元/)?条", re.IGNORECASE)
 _PACK = re.compile(r"packs?|(元/)?[包盒]", re.IGNORECASE)
@@ -59,18 +64,36 @@ def read_price_list(path: Path, options: ReadOptions, skipped: Skipped) -> list[
             f"The price list {path} has no barcodes: it needs a column named barcode, "
             "pack_barcode or carton_barcode."
         )
+    if _lacks_carton_unit(frame):
+        frame = frame.with_columns(unit=pl.lit("carton"))
+        own.note("a price list with no unit, whose prices can only be those of cartons", 1, path)
     skipped.update(own)
+    if "category" in frame and frame["category"].count():
+        frame = frame.with_columns(pl.col("category").fill_null("other"))
     products = list(_products(frame.iter_rows(named=True)))
     if not any(product.pack_price for product in products):
         skipped.note("a price list with no cigarette's retail price", 1, path)
     return products
 
 
+def _lacks_carton_unit(frame: pl.DataFrame) -> bool:
+    """Bureaus list cartons, and do not always say so."""
+    if {"pack_barcode", "carton_barcode"} & set(frame.columns) or "retail" not in frame:
+        return False
+    if "unit" in frame and any(
+        _PACK.fullmatch(unit) or _CARTON.fullmatch(unit) for unit in frame["unit"].drop_nulls()
+    ):
+        return False
+    prices = frame.filter(pl.col("barcode").str.starts_with(DOMESTIC_PREFIX))["retail"]
+    return 2 * (prices > _USUAL_PACK_PRICE_MAX).sum() > prices.count() >= 3
+
+
 def _products(lines: Iterator[Mapping[str, Any]]) -> Iterator[Product]:
     for line in lines:
-        if not _CIGARETTES.fullmatch(line.get("category") or "cigarette"):
-            continue
         pack, carton, code = (line.get(column.name) for column in _CODES)
+        is_domestic = (pack or carton or code or "").startswith(DOMESTIC_PREFIX)
+        if not (is_domestic or _CIGARETTES.fullmatch(line.get("category") or "cigarette")):
+            continue
         unit = line.get("unit") or ""
         if code and _CARTON.fullmatch(unit):
             carton = carton or code

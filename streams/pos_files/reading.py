@@ -1,7 +1,7 @@
 """Reads files of POS events as frames of a terminal, EVENT_COLUMNS and the file's number."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -45,17 +45,17 @@ class EventReader:
                 else:
                     yield from (frame for _, frame in self._from_table(source))
 
-    def lines(self, paths: Sequence[Path]) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    def lines(self, paths: Sequence[Path | Source]) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Each frame comes after its rows as the table has them."""
         for path in paths:
             with self._opened(path) as source:
                 yield from self._from_table(source)
 
     @contextmanager
-    def _opened(self, path: Path) -> Iterator[Source]:
-        self._skipped, self._path = Skipped(), path
-        self._number += 1
-        with open_source(path) as source:
+    def _opened(self, file: Path | Source) -> Iterator[Source]:
+        with open_source(file) if isinstance(file, Path) else nullcontext(file) as source:
+            self._skipped, self._path = Skipped(), source.path
+            self._number += 1
             yield source
         # Leaving those rows out would leave out the cigarettes, and mark every shop down.
         for line in self._skipped.summary():

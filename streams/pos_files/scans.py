@@ -9,8 +9,8 @@ import polars as pl
 from processors.errors import UserError
 from processors.quality.rows import NO_PRICE, SCAN
 from processors.quality.units import THOUSANDTHS
-from streams.pos_files.events import read_events
 from streams.pos_files.price_list import PRICE_LIST
+from streams.pos_files.reading import EventReader
 from streams.tables.columns import Column, ReadOptions
 from streams.tables.reader import read_whole
 from streams.tables.skipped import Skipped
@@ -40,7 +40,7 @@ def read_scans(source: Source, options: ReadOptions, skipped: Skipped) -> pl.Dat
             quantity=pl.col("quantity") / THOUSANDTHS,
             price=pl.col("price").replace(NO_PRICE, None) / THOUSANDTHS,
         )
-        for lines, events in read_events([source.path], options, skipped, time.time_ns() // 10**6)
+        for lines, events in EventReader(options, skipped, time.time_ns() // 10**6).lines([source])
     ]
     if not sum(chunk.height for chunk in chunks):
         cause = f": {skipped.main_reason()}" if skipped.counts else ""

@@ -1,0 +1,87 @@
+"""Bytes for each terminal in Redis, once its events, days and months have all filled their windows.
+
+The second row has UUIDs for ids and receipts, which cannot be stored as small steps.
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import uuid
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.measure import print_table
+from processors.quality.stored import TABLES
+from processors.values import Values
+from sinks.clock import now_ms
+from sinks.store.opening import open_store
+from stayscan.quality_job import quality_spec
+from stayscan.settings import load_settings
+from stayscan.simulators.shops import District
+from stayscan.simulators.shops.formats import json_lines
+from streams.direct import write_directly
+from tests.services.redis import Redis
+
+# The last day of a month is when the most days are held.
+LAST_DAY = date(2026, 8, 31)
+DAYS = 440
+TERMINALS_WANTED, BYTES_ALLOWED = 100_000, 8e9
+
+
+def with_uuids(events: pl.DataFrame) -> pl.DataFrame:
+    def replaced(name: str) -> pl.Expr:
+        old = events[name].drop_nulls().unique()
+        new = [str(uuid.UUID(int=random.getrandbits(128))) for _ in old]
+        return pl.col(name).replace(old, new)
+
+    return events.with_columns(replaced("id"), replaced("receipt"))
+
+
+def rows(terminals: int, redis: Redis, folder: Path) -> Iterator[Sequence[object]]:
+    prices, register = folder / "products.csv", folder / "terminals.csv"
+    settings = load_settings(quality={"products": [prices], "terminals": register})
+    district = District(terminals, DAYS, LAST_DAY - timedelta(DAYS - 1), settings.timezone)
+    district.price_list().write_csv(prices)
+    district.register().write_csv(register)
+    frames = list(district.events())
+    for ids in ("serial numbers", "UUIDs"):
+        redis.client.flushall()
+        with open_store(redis.url, "benchmark") as store:
+            store.record_partition_count(1)
+            with write_directly(store, quality_spec(settings), 0) as writer:
+                for number, events in enumerate(frames):
+                    # Only the last days' events are kept.
+                    is_recent = ids == "UUIDs" and number > len(frames) - 12
+                    lines = json_lines(with_uuids(events) if is_recent else events)
+                    writer.job.take(Values.of(lines.cast(pl.Binary).to_list()), now_ms())
+                    writer.checkpoint()
+            part = store.partition("quality", 0)
+            sizes = [
+                sum(len(value) for _, value in part.scan(table)) // terminals for table in TABLES
+            ]
+        used = (
+            sum(redis.client.memory_usage(key, 0) for key in redis.client.scan_iter()) // terminals
+        )
+        daily = sum(map(len, frames)) // terminals // DAYS
+        yield ids, daily, *sizes, used, f"{used * TERMINALS_WANTED / 1e9:.1f} GB"
+        if used * TERMINALS_WANTED > BYTES_ALLOWED:
+            sys.exit("100,000 terminals would not fit in 8 GB.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="25 terminals, not 100")
+    terminals = 25 if parser.parse_args().quick else 100
+    with tempfile.TemporaryDirectory(prefix="stayscan-") as folder, Redis(Path(folder)) as redis:
+        print_table(
+            ("ids", "events a day", *(table.name for table in TABLES), "bytes in Redis", "100,000"),
+            rows(terminals, redis, Path(folder)),
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Signs of false data, on shops made here and not by the product's simulator."""
+
+import numpy as np
+import pytest
+
+from tests.processors.quality.bench import CHEAP, Bench, at
+
+BUSY_HOURS = np.array([1, 3, 2, 1, 1, 4, 2, 1, 1, 2, 4, 5, 3, 2, 1]) / 33
+
+
+def shop(customers, habit=None, days=range(1, 32), counts=True, seed=0):
+    """Open from 07:00 to 22:00, with three rushes. Some customers come with a friend."""
+    chance = np.random.default_rng([seed, customers])
+    events, stock = [], 12 * customers
+
+    def add(day, hour, **event):
+        events.append({"terminal": "T", "time": at(day, hour), **event})
+
+    for day in days:
+        size = chance.poisson(customers * chance.uniform(0.7, 1.3))
+        hours = 7 + chance.choice(15, size, p=BUSY_HOURS) + chance.random(size)
+        friends = hours[chance.random(size) < 0.1]
+        hours = np.append(hours, friends + chance.uniform(10, 60, len(friends)) / 3600)
+        sold, opens, closes = len(hours), 6.9, 22.1
+        if habit == "batch_entry" and day % 3 == 0:
+            hours[::2] = 21.5 + chance.uniform(3, 20, len(hours[::2])).cumsum() / 3600
+        elif (habit == "skipped_days" and day % 6 == 0) or (habit == "gone_dark" and day > 26):
+            hours = hours[:0]
+        elif habit == "partial_scanning":
+            hours = hours[chance.random(sold) < (0.8 if counts else 0.6)]
+        elif habit == "part_day":
+            hours, closes = hours[hours < 14], 14
+        elif habit == "timer_entries":
+            ticks = np.arange(7 + chance.random(), 22, 50 / 60)
+            hours = np.append(hours, ticks + chance.uniform(-1, 1, len(ticks)) / 60)
+        elif habit == "closed on Sundays" and day % 7 == 1:
+            continue
+
+        add(day, opens, type="login")
+        add(day, closes, type="logout")
+        for number, hour in enumerate(hours):
+            price = (
+                18
+                if habit == "false_prices"
+                else chance.choice([20, 19.5, 2], p=[0.8, 0.198, 0.002])
+            )
+            add(day, hour, barcode=CHEAP, price=float(price), receipt=f"{day}-{number}")
+        stock -= sold
+        if day % 7 == 3:
+            cartons = (12 * customers - stock) // 10
+            stock += 10 * cartons
+            add(
+                day,
+                12,
+                type="stock",
+                movement="purchase",
+                barcode=CHEAP,
+                quantity=cartons,
+                unit="carton",
+            )
+        if counts and day % 7 == 2:
+            add(day, 22.05, type="stock", movement="count", barcode=CHEAP, quantity=max(stock, 0))
+    return sorted(events, key=lambda event: event["time"])
+
+
+def verdict(events, month="2026-03", **settings):
+    bench = Bench(**settings)
+    bench.feed(events)
+    result = bench.published[f"T/{month}"]
+    return result["class"], [reason["id"] for reason in result["reasons"]], result["grade"]
+
+
+@pytest.mark.parametrize("customers", [3, 8, 40, 700])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_an_honest_shop_is_high_whatever_its_size(customers, seed):
+    assert verdict(shop(customers, seed=seed))[:2] == ("high", [])
+
+
+def test_a_weekly_closing_day_is_no_sign():
+    assert verdict(shop(40, "closed on Sundays"))[:2] == ("high", [])
+
+
+@pytest.mark.parametrize("customers", [25, 60])
+@pytest.mark.parametrize(
+    "habit",
+    [
+        "batch_entry",
+        "skipped_days",
+        "gone_dark",
+        "partial_scanning",
+        "false_prices",
+        "part_day",
+        "timer_entries",
+    ],
+)
+def test_each_habit_is_named_and_keeps_a_shop_out_of_high(habit, customers):
+    quality_class, reasons, _ = verdict(shop(customers, habit))
+    assert quality_class != "high" and habit in reasons
+    assert set(reasons) <= {habit, "partial_scanning", "low_score"}
+
+
+def test_purchases_alone_show_partial_scanning():
+    assert verdict(shop(40, "partial_scanning", counts=False))[1] == ["partial_scanning"]
+    assert verdict(shop(40, counts=False))[0] == "high"
+
+
+def test_a_small_shop_with_no_stock_records_is_neither_trusted_nor_blamed():
+    scans = [event for event in shop(4) if "type" not in event]
+    assert verdict(scans) == ("normal", ["unverified"], "E")
+    assert verdict(scans, class_by="grade")[0] == "abnormal"
+
+
+def test_underpricing_keeps_its_grade_but_not_its_class():
+    events, breadth = shop(40, "false_prices"), {"M6": {"limit": 1}}
+    assert verdict(events, rules=breadth) == ("abnormal", ["false_prices"], "A")
+
+
+@pytest.mark.parametrize(
+    ("last_day", "expected"),
+    [(34, ("abnormal", ["false_prices", "last_month"])), (47, ("high", []))],
+)
+def test_last_months_signs_take_two_clean_weeks_to_clear(last_day, expected):
+    events = shop(40, "false_prices", counts=False) + shop(
+        40, days=range(32, last_day), counts=False
+    )
+    assert verdict(events, "2026-04")[:2] == expected
+
+
+@pytest.mark.parametrize(
+    ("habit", "modelled", "expected"),
+    [(None, 2, ("abnormal", ["model"])), ("false_prices", 0, ("normal", ["false_prices"]))],
+)
+def test_a_model_gives_the_class_but_cannot_clear_a_sign(habit, modelled, expected):
+    def classifier(features, shares):
+        assert features.shape == (1, 29) and shares.tolist() == [30 / 31]
+        return np.array([modelled])
+
+    assert verdict(shop(40, habit), classifier=classifier)[:2] == expected
