@@ -57,7 +57,7 @@ def run_fleet(folder: Path, settings: Settings, store: Store) -> Iterator[str]:
         learning=(~pl.col("answered")).sum(),
         median=error_m.filter(pl.col("has_home") & error_m.is_finite()).median(),
     )
-    yield f"Homes: {fleet.vehicles} vehicles, {fleet.days} days, {frame_count:,} GB/T 32960 frames\n"
+    yield f"Homes: {fleet.vehicles} vehicles, {fleet.days} days, {frame_count:,} frames.\n"
     yield _table(
         [
             {"owner": kind.replace("_", " "), "vehicles": count, "right": right, "wrong": wrong}

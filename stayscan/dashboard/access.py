@@ -2,7 +2,6 @@
 
 import base64
 import time
-from collections import Counter
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
@@ -16,7 +15,7 @@ Role = Literal["users", "fleet_users", "tills"]
 ROLES: tuple[Role, ...] = ("users", "fleet_users", "tills")
 LOCAL_USER = "(local)"
 WRONG_PASSWORDS_MAX = 20
-"""From one address, for one role, within the period below."""
+"""Different ones, from one address, for one role, within the period below."""
 PERIOD_S = 60
 
 _REALMS = {"users": "shops", "fleet_users": "fleet", "tills": "tills"}
@@ -46,7 +45,7 @@ class Access:
             )
         # Were homes open while shops are guarded, the shops' users could see them.
         self._is_private = not is_exposed and not settings.users
-        self._failures: Counter[tuple[str, Role]] = Counter()
+        self._guesses: dict[tuple[str, Role], set[bytes]] = {}
         self._period = 0
 
     def is_open(self, role: Role) -> bool:
@@ -63,9 +62,9 @@ class Access:
         if role is None:
             raise HTTPException(403, f"This is closed until dashboard.{roles[0]} is set.")
         if (period := int(time.monotonic() // PERIOD_S)) != self._period:
-            self._failures, self._period = Counter(), period
+            self._guesses, self._period = {}, period
         source = client_of(request), role
-        if self._failures[source] >= WRONG_PASSWORDS_MAX:
+        if len(self._guesses.get(source, ())) >= WRONG_PASSWORDS_MAX:
             wait = {"Retry-After": str(PERIOD_S)}
             raise HTTPException(429, "Too many wrong passwords: wait a minute.", wait)
         header = request.headers.get("authorization")
@@ -73,7 +72,8 @@ class Access:
         if account and account.role in roles:
             return account.name
         if header and not account:
-            self._failures[source] += 1
+            # A till that repeats an old password must not shut out the others behind its router.
+            self._guesses.setdefault(source, set()).add(_digest(header.encode()))
         challenge = {"WWW-Authenticate": f'Basic realm="stayscan {_REALMS[role]}", charset="UTF-8"'}
         raise HTTPException(401, f"This needs a password from dashboard.{role}.", challenge)
 

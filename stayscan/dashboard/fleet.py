@@ -14,7 +14,7 @@ STATUSES = ("resolved", "learning", "none")
 CONFIDENCE_FLOORS = (0.9, 0.8, 0.7, 0.5, 0.0)
 MOVE_WEEKS = 12
 
-_SCHEMA = {
+_SCHEMA: dict[str, pl.DataType | type[pl.DataType]] = {
     **{"key": pl.Binary, "status": pl.Enum(STATUSES), "confidence": pl.Float64},
     **{"has_work": pl.Boolean, "as_of": pl.Date, "moved": pl.Date},
 }

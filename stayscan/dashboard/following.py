@@ -1,15 +1,17 @@
 """Reads what has changed in a watched table, as rows of a frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import polars as pl
 
 from processors.job import Table
-from sinks.store.interface import Store
+from sinks.store.interface import Store, StoredPartition
 from sinks.tables.records import batches
 
-ToRows = Callable[[Sequence[tuple[bytes, bytes]]], pl.DataFrame]
+Record = tuple[bytes, bytes]
+ToRows = Callable[[Sequence[Record]], pl.DataFrame]
 
 
 class Update(NamedTuple):
@@ -28,26 +30,37 @@ class Update(NamedTuple):
 
 def read_update(
     store: Store, job_name: str, table: Table, cursors: Sequence[str | None], to_rows: ToRows
-) -> Update:
+) -> Update | None:
+    """None if nothing has changed."""
     parts = store.partitions(job_name)
     rescanned, names, new_cursors = [], set(), []
     if len(cursors) != len(parts):
         # An empty store has no partition count of its own yet.
         rescanned, cursors = list(range(len(parts), len(cursors))), [None] * len(parts)
-    frames = [_numbered(to_rows([]), 0)]
+    sources = []
     for number, (part, cursor) in enumerate(zip(parts, cursors, strict=True)):
         changed = part.changes(table, cursor)
         new_cursors.append(changed.cursor)
         if changed.names is None:
             rescanned.append(number)
-            frames += (_numbered(to_rows(batch), number) for batch in batches(part.scan(table)))
-            continue
-        names |= changed.names
-        for batch in batches(changed.names):
-            records = zip(batch, part.get(table, batch), strict=True)
-            frames.append(_numbered(to_rows([(n, v) for n, v in records if v]), number))
-    return Update(tuple(new_cursors), rescanned, names, pl.concat(frames))
+        names |= changed.names or set()
+        sources.append(zip(repeat(number), _records(part, table, changed.names)))
+    frames = [_numbered(batch, to_rows) for batch in batches(chain(*sources))]
+    if not (frames or names or rescanned):
+        return None
+    return Update(
+        tuple(new_cursors), rescanned, names, pl.concat(frames or [_numbered([], to_rows)])
+    )
 
 
-def _numbered(rows: pl.DataFrame, number: int) -> pl.DataFrame:
-    return rows.with_columns(partition=pl.lit(number, pl.UInt16))
+def _records(part: StoredPartition, table: Table, names: set[bytes] | None) -> Iterator[Record]:
+    if names is None:
+        yield from part.scan(table)
+    for batch in batches(names or ()):
+        stored = zip(batch, part.get(table, batch), strict=True)
+        yield from ((name, value) for name, value in stored if value)
+
+
+def _numbered(batch: Sequence[tuple[int, Record]], to_rows: ToRows) -> pl.DataFrame:
+    numbers = pl.Series([number for number, _ in batch], dtype=pl.UInt16)
+    return to_rows([record for _, record in batch]).with_columns(partition=numbers)

@@ -19,6 +19,8 @@ from stayscan.dashboard.following import read_update
 from stayscan.dashboard.month_rows import month_rows
 from stayscan.dashboard.shops import Shops
 
+SMALL_ROWS_MAX = 10_000
+
 _log = logging.getLogger(__name__)
 
 
@@ -30,7 +32,7 @@ class Index:
         self.trouble: str | None = None
         """Why the store could not be read, the last time it was tried."""
         self.is_behind = False
-        """Set after a write of our own, which its sender expects to see at once."""
+        """Set after a write of our own."""
         self._store = store
         self._cursors: dict[str, tuple[str | None, ...]] = {QUALITY: (), VEHICLES: ()}
         self._run, self._changes = secrets.token_hex(4), 0
@@ -46,21 +48,18 @@ class Index:
         with self._lock:
             store, cursors, self.is_behind = self._store, self._cursors, False
             before = dict(cursors), dict(self.changed_ms)
-            update = read_update(store, QUALITY, MONTHS, cursors[QUALITY], month_rows)
-            if update.names or update.rescanned:
-                self.shops = self.shops.after(update)
-            cursors[QUALITY] = update.cursors
-            update = read_update(store, VEHICLES, RESIDENCES, cursors[VEHICLES], fleet_rows)
-            if update.names or update.rescanned:
-                self.fleet = self.fleet.after(update)
-            cursors[VEHICLES] = update.cursors
+            if update := read_update(store, QUALITY, MONTHS, cursors[QUALITY], month_rows):
+                self.shops, cursors[QUALITY] = self.shops.after(update), update.cursors
+            if update := read_update(store, VEHICLES, RESIDENCES, cursors[VEHICLES], fleet_rows):
+                self.fleet, cursors[VEHICLES] = self.fleet.after(update), update.cursors
             for job in cursors:
                 times_ms = (part.progress().checkpoint_ms or 0 for part in store.partitions(job))
                 self.changed_ms[job] = max(times_ms)
             self._changes += before != (cursors, self.changed_ms)
 
     def current_shops(self) -> Shops:
-        if self.is_behind:
+        """A small store shows a posted event at once. A large one would keep readers waiting."""
+        if self.is_behind and sum(map(len, self.shops.months.values())) <= SMALL_ROWS_MAX:
             self.try_refresh()
         return self.shops
 

@@ -145,7 +145,7 @@ class StoreIntake:
         indexes = defaultdict(list)
         for index, (terminal, _) in events.items():
             indexes[key_hash(terminal) % count].append(index)
-        refused = {}
+        refused: Refusals = {}
         with self._jobs(list(indexes)) as jobs:
             for job, own in zip(jobs, indexes.values(), strict=True):
                 intake = job.take(Values.of([events[index][1] for index in own]), clock.now_ms())

@@ -18,7 +18,7 @@ DAY_COLUMNS = [f"day_{number}" for number in range(1, DAYS_MAX + 1)]
 SIGN_BITS = {sign: 1 << bit for bit, sign in enumerate(SIGNS)}
 HABIT_BITS = sum(SIGN_BITS[sign.id] for sign in HABITS)
 
-_FIELDS = {
+_FIELDS: dict[str, pl.DataType | type[pl.DataType]] = {
     **{"terminal": pl.String, "name": pl.String},
     **dict.fromkeys(("month", "district", "manager", "tier"), pl.Categorical),
     **{"grade": pl.Enum(list(GRADES)), "quality_class": pl.Enum(CLASSES), "score": pl.Float64},

@@ -47,7 +47,8 @@ def overview(request: Request, view: Viewed) -> Response:
     choices = view.choices()
     groups = [name for name in GROUPS if choices[name]]
     # Within one district, its managers are what there is to compare.
-    by = query.by or next((name for name in groups if not getattr(query, name)), "")
+    unfiltered = [name for name in groups if not getattr(query, name)]
+    by = query.by or [*unfiltered, *groups, ""][0]
     firings = summaries.firings(rows)
     firing = [rule for rule in RULES if firings[rule].terminals]
     silent = summaries.silent(rows, view.today)

@@ -72,8 +72,9 @@ def serve(settings: Settings, store: Store, listener: Listener) -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         listener.socket.listen()
         scheme = "https" if settings.dashboard.certificate_file else "http"
-        print(f"The dashboard is at {scheme}://{listener.address}/ (Ctrl-C stops it).", flush=True)
+        url = f"{scheme}://{listener.address}/"
         with suppress(KeyboardInterrupt):
+            print(f"The dashboard is at {url} (Ctrl-C stops it).", flush=True)
             server.run([listener.socket])
     finally:
         stopped.set()

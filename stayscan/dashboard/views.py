@@ -28,7 +28,7 @@ class PageQuery(lists.Filters):
 
 class Pager(NamedTuple):
     number: int
-    count: int
+    last: int
     first: int
     """The place in the list of the page's first row, from 0."""
     total: int
@@ -84,7 +84,7 @@ class View:
 
     def paged(self, rows: pl.DataFrame, size: int) -> Pager:
         """A list may have shrunk since the link was made."""
-        count = max(ceil(len(rows) / size), 1)
-        number = min(self.query.page, count)
+        last = max(ceil(len(rows) / size), 1)
+        number = min(self.query.page, last)
         first = (number - 1) * size
-        return Pager(number, count, first, len(rows), rows.slice(first, size))
+        return Pager(number, last, first, len(rows), rows.slice(first, size))

@@ -56,8 +56,10 @@
     try {
       hasChanged = !document.hidden && await refresh();
       warning.hidden = true;
-    } catch {
+    } catch (error) {
       warning.hidden = false;
+      // Trying again would ask for the password again and again.
+      if (error.message === "401") return;
     }
     setTimeout(poll, hasChanged ? REST_MS : POLL_MS);
   }

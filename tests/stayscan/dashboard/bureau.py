@@ -1,0 +1,104 @@
+"""A small bureau's store, and the dashboard on it."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from datetime import date
+
+import polars as pl
+from starlette.testclient import TestClient
+
+from stayscan.connections import store_of
+from stayscan.dashboard.access import Access
+from stayscan.dashboard.app import create_app
+from stayscan.dashboard.guard import Guard
+from stayscan.dashboard.services import Services
+from stayscan.quality_job import stored_results
+from stayscan.settings import load_settings
+from stayscan.simulators.fleet import Fleet
+from stayscan.simulators.shops import District
+from streams.address import parse_address
+
+MONTH = "2026-03"
+LAST_DAY = "2026-03-24"
+FLEET = Fleet(vehicles=13, days=20, start=date(2026, 3, 1), interval_s=120)
+VIN = FLEET.vin(0)
+ODD_NAMES = {"T001": "=1+1", "T002": "<script>alert(1)</script>", "T003": "{{7*7}} \"&'{x}"}
+ODD_IDS = {"T004": "000420526100123", "T005": "北街/2 号?#&%"}
+PASSWORDS = {
+    "users": {"Desk": "shops-password"},
+    "fleet_users": {"Depot": "车队的密码-fleet-password"},
+    "tills": {"relay": "tills-password"},
+}
+
+
+def district():
+    return District(60, 38, date(2026, 2, 15), load_settings().timezone)
+
+
+def with_odd_ids(frame):
+    return frame.with_columns(pl.col("terminal").replace(ODD_IDS))
+
+
+def terminals_that(behaviour):
+    return with_odd_ids(district().truth()).filter(behaviour=behaviour)["terminal"].to_list()
+
+
+def scan(terminal="K1", time=f"{LAST_DAY}T10:00:00+08:00", **fields):
+    return {"terminal": terminal, "time": time, **fields}
+
+
+def stored(store, monthly=True):
+    return list(map(json.loads, stored_results(store, monthly)))
+
+
+@contextmanager
+def in_process(folder, store=None, kafka=None, prefix=None, vehicles=None, **dashboard):
+    """A client of the whole application. `client.services.index` is refreshed by hand."""
+    settings = load_settings(
+        store=store or str(folder / "store.db"),
+        kafka=kafka,
+        prefix=prefix,
+        vehicles=vehicles,
+        dashboard={"audit_file": folder / "audit.jsonl"} | dashboard,
+    )
+    address = parse_address(settings.dashboard.listen)
+    with store_of(settings) as opened:
+        services = Services(settings, opened, Access(settings.dashboard, address))
+        services.index.refresh()
+        app = Guard(create_app(services), settings.dashboard, address)
+        with TestClient(app, base_url="http://127.0.0.1:8325") as client:
+            client.services = services
+            yield client
+
+
+def audit_lines(folder):
+    return list(map(json.loads, (folder / "audit.jsonl").read_text().splitlines()))
+
+
+@contextmanager
+def serving(folder, *arguments, env=None):
+    """Runs a command that serves on a free port. The process has a `url`, and what it `printed`."""
+    command = [sys.executable, "-m", "stayscan", *map(str, arguments), "--listen", "127.0.0.1:0"]
+    with (folder / "server.log").open("w") as log:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=os.environ | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=log,
+            encoding="utf-8",
+        )
+    with process:
+        try:
+            process.printed = ""
+            while "The dashboard is at" not in (line := process.stdout.readline()):
+                assert line, (folder / "server.log").read_text()
+                process.printed += line
+            process.url = line.split()[4].rstrip("/")
+            yield process
+        finally:
+            process.terminate()
+    assert "Traceback" not in (folder / "server.log").read_text()

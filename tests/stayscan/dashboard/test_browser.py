@@ -1,0 +1,279 @@
+"""Every page in Chromium, from the command as a user starts it."""
+
+import re
+import shutil
+import threading
+from collections import Counter
+from contextlib import ExitStack
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.stayscan.dashboard.bureau import (
+    FLEET,
+    LAST_DAY,
+    MONTH,
+    ODD_IDS,
+    ODD_NAMES,
+    PASSWORDS,
+    VIN,
+    audit_lines,
+    scan,
+    serving,
+    terminals_that,
+)
+
+FLEET_PASSWORD = PASSWORDS["fleet_users"]["Depot"]
+PAGES = {
+    "/": ("Overview", "总览"),
+    "/terminals": ("Terminals", "终端"),
+    "/visits": ("Visit list", "拜访清单"),
+    "/terminals/T001": ("=1+1", "=1+1"),
+    "/rules": ("Rules", "规则"),
+    "/fleet": ("Fleet", "车队"),
+    f"/fleet/vehicle?vin={VIN}": ("Vehicle", "车辆"),
+}
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def server(bureau, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    shutil.copy(bureau / "store.db", folder / "stayscan.db")
+    files = "--products", bureau / "products.csv", "--terminals", bureau / "register.csv"
+    env = {
+        "STAYSCAN_DASHBOARD__FLEET_USERS__DEPOT": FLEET_PASSWORD,
+        "STAYSCAN_DASHBOARD__AUDIT_FILE": "audit.jsonl",
+        "STAYSCAN_DASHBOARD__ACCESS_LOG": "true",
+    }
+    with serving(folder, "dashboard", *files, env=env) as process:
+        process.folder = folder
+        process.api = httpx.Client(base_url=f"{process.url}/api/v1", timeout=120, trust_env=False)
+        yield process
+    assert process.returncode == 0
+    log = (folder / "server.log").read_text()
+    assert '"route": "/' in log and "LSMFLEET" not in log
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture
+def visit(server, browser):
+    """Opens a page. Any console error, dialog or request to another server fails the test."""
+    faults = []
+    with ExitStack() as contexts:
+
+        def open_page(path, locale="en-GB"):
+            credentials = {"username": "Depot", "password": FLEET_PASSWORD}
+            context = browser.new_context(
+                base_url=server.url, locale=locale, http_credentials=credentials
+            )
+            page = contexts.enter_context(context).new_page()
+            page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("dialog", lambda dialog: faults.append(dialog.message))
+            page.on("request", lambda sent: sent.url.startswith(server.url) or faults.append(sent))
+            assert page.goto(path).ok
+            return page
+
+        yield open_page
+    assert faults == []
+
+
+def months(server, **filters):
+    query = {"month": MONTH, "limit": 1000} | filters
+    return server.api.get("/terminals", params=query).json()["items"]
+
+
+def ids(rows):
+    return rows.locator(".shop + .id").all_text_contents()
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "zh-CN"])
+def test_every_page_follows_the_browsers_language_and_fits_a_phone(visit, locale):
+    page = visit("/", locale)
+    for path, headings in PAGES.items():
+        assert page.goto(path).ok
+        expect(page.locator("h1")).to_contain_text(headings[locale == "zh-CN"])
+        if locale == "zh-CN":
+            text = " ".join([page.inner_text("main"), *page.locator("svg").all_text_contents()])
+            words = set(re.findall("[A-Za-z][a-z]{2,}", text))
+            assert words <= {"script", "alert"}, path
+        for width in (360, 1280):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+
+
+def test_the_language_switch_keeps_the_view_and_is_remembered(visit):
+    page = visit("/terminals?grade=B")
+    shown = ids(page.locator("tbody"))
+    page.get_by_text("中文").click()
+    expect(page.locator("h1")).to_contain_text("终端")
+    assert ids(page.locator("tbody")) == shown != []
+    page.goto("/rules")
+    expect(page.locator("h1")).to_contain_text("规则")
+
+
+def test_the_overview_counts_what_the_filters_choose(visit, server):
+    page = visit("/")
+    expect(page.locator(".fresh")).to_contain_text("Data to 24 Mar 2026")
+    silent = [m for m in months(server) if m["last_event"] < LAST_DAY]
+    heard_lately = {m["terminal"] for m in silent if m["last_sale"] > "2026-03-09"}
+    assert set(ids(page.locator("#silent"))) == heard_lately != set()
+
+    page.get_by_label("District").select_option("城东")
+    page.wait_for_url("**district=*")
+    chosen = months(server, district="城东")
+    grades = Counter(month["grade"] for month in chosen)
+    counts = page.locator("#grades svg + b").all_text_contents()
+    assert counts == [str(grades[grade]) for grade in "ABCDE"]
+    mean = float(page.locator(".tiles > div > b").inner_text().split()[0])
+    assert mean == pytest.approx(sum(m["score"] for m in chosen) / len(chosen), abs=0.1)
+
+    page.locator("#grades a > b").first.click()
+    page.wait_for_url("**/terminals?*")
+    assert set(ids(page.locator("tbody"))) == {m["terminal"] for m in chosen if m["grade"] == "A"}
+
+
+def test_terminals_are_sorted_paged_and_searched(visit, server):
+    page = visit("/terminals")
+    worst_first = [month["terminal"] for month in months(server, sort="score")]
+    first = ids(page.locator("tbody"))
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator(".pages")).to_contain_text("Page 2 of 2")
+    assert first + ids(page.locator("tbody")) == worst_first
+
+    page.get_by_role("link", name="Receipts per day").click()
+    expect(page.locator("[aria-sort=ascending]")).to_contain_text("Receipts per day")
+    missed = months(server, q=ids(page.locator("tbody"))[1])[0]
+    crosses = page.locator("tbody tr").nth(1).get_by_role("img", name="Breach")
+    assert crosses.count() == sum(rule["met"] is False for rule in missed["rules"]) > 0
+
+    page.get_by_label("Name or id").fill("<SCRIPT>")
+    page.keyboard.press("Enter")
+    expect(page.locator(".shop")).to_have_text([ODD_NAMES["T002"]])
+
+
+def test_odd_names_and_ids_stay_text_and_can_be_followed(visit):
+    page = visit("/")
+    for text in (*ODD_NAMES.values(), *ODD_IDS.values()):
+        page.goto(f"/terminals?q={quote(text, safe='')}")
+        page.locator(".shop").click()
+        expect(page.locator("h1")).to_contain_text(text)
+        page.locator(".calendar a").first.click()
+        expect(page.locator("#day h2")).to_contain_text("1 Mar 2026")
+
+
+def test_the_visit_list_puts_the_worst_first_and_closed_shops_apart(visit, server):
+    page = visit("/visits")
+    listed, shut = ids(page.locator(".visit")), ids(page.locator("#closed"))
+    assert set(terminals_that("closed")) <= set(shut) and not set(shut) & set(listed)
+    abnormal = {month["terminal"] for month in months(server, **{"class": "abnormal"})} - set(shut)
+    assert set(listed[: len(abnormal)]) == abnormal and len(listed) > len(abnormal) > 5
+    batch = page.locator(".visit", has_text=terminals_that("batch")[0])
+    expect(batch).to_contain_text("Sales were entered in a batch")
+    expect(batch.locator(".advice")).to_contain_text("Scan each sale as it is made.")
+
+    page.emulate_media(media="print")
+    expect(page.locator(".bar")).to_be_hidden()
+    expect(page.locator(".filters")).to_be_hidden()
+    expect(batch).to_be_visible()
+
+
+def test_a_click_on_a_day_shows_the_batch_on_the_clock(visit, server):
+    terminal, day = next(
+        (terminal, day)
+        for terminal in terminals_that("batch")
+        for day in server.api.get(f"/terminals/{terminal}/days?since={MONTH}-01").json()["items"]
+        if {"D8", "D9"} <= {rule["id"] for rule in day["rules"]}
+    )
+    page = visit(f"/terminals/{terminal}")
+    page.locator(f".calendar a[href*='{day['date']}']").click()
+    page.wait_for_url("**day=*")
+    expect(page.locator("[aria-current=date] b")).to_have_text(str(day["score"]))
+    crowd = next(rule["value"] for rule in day["rules"] if rule["id"] == "D8")
+    expect(page.locator("#daily tr", has_text="Batch scanning")).to_contain_text(
+        re.compile(rf"✕ {crowd}\s+≤ 15 receipts")
+    )
+    assert page.locator("#daily .breach").count() == len(day["rules"])
+    bars = [int(tip.split()[-1]) for tip in page.locator(".clock title").all_text_contents()]
+    # Ten minutes may lie across two half hours.
+    assert sum(sorted(bars)[-2:]) >= crowd
+
+
+def test_rules_show_the_limits_that_were_scored_by(visit, server):
+    page = visit("/rules")
+    expect(page.locator("#M3 .limit")).to_contain_text("≥ 7.5 receipts tier 1")
+    expect(page.locator("#M3 .limit")).to_contain_text("≥ 15 receipts")
+    fired = {month["terminal"] for month in months(server) if "D8" in month["days_fired"]}
+    page.locator("#D8").get_by_role("link", name=str(len(fired)), exact=True).click()
+    page.wait_for_url("**rule=D8*")
+    assert set(ids(page.locator("tbody"))) == fired
+
+
+def test_a_list_downloads(visit):
+    page = visit("/visits?tier=2")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    assert download.value.suggested_filename == f"visits-{MONTH}.csv"
+    assert ids(page.locator(".visit"))[0] in download.value.path().read_text(encoding="utf-8")
+
+
+def test_a_vehicle_is_looked_up_drawn_audited_and_erased(visit, server):
+    vin, page = FLEET.vin(1), visit("/fleet")
+    page.get_by_label("VIN").fill(f" {vin.lower()} ")
+    page.get_by_role("button", name="Look up").click()
+    latitude = FLEET.truth()["latitude"][1]
+    shown = page.locator("#residence dd").first.inner_text()
+    assert float(shown.split(",")[0]) == pytest.approx(latitude, abs=0.001)
+    expect(page.locator(".stay-map .mark").first).to_have_text("Home")
+    page.get_by_label("Zoom in").click()
+    expect(page.locator(".stay-map")).to_have_attribute("data-now", re.compile("."))
+
+    page.get_by_text("Erase this vehicle").click()
+    page.get_by_role("button", name="Erase for good").click()
+    expect(page.locator("#outcome")).to_contain_text("is erased")
+    own = [line for line in audit_lines(server.folder) if line["vin"] == vin]
+    assert [(line["user"], line["action"]) for line in own] == [
+        ("depot", "view"),
+        ("depot", "erase"),
+    ]
+
+
+def test_another_site_can_neither_read_nor_write_nor_frame(browser, server, tmp_path):
+    (tmp_path / "index.html").write_text(f'<iframe src="{server.url}/terminals"></iframe>')
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site, browser.new_context() as context:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        page = context.new_page()
+        page.goto(f"http://127.0.0.1:{site.server_port}/")
+        site.shutdown()
+        assert not any("T001" in frame.content() for frame in page.frames)
+        outcomes = page.evaluate(
+            """async ([api, event]) => (await Promise.allSettled([
+                fetch(`${api}/terminals`).then((response) => response.text()),
+                fetch(`${api}/events`, {
+                    method: "POST", mode: "no-cors", body: new Blob([JSON.stringify(event)]),
+                }),
+            ])).map((outcome) => outcome.status)""",
+            [f"{server.url}/api/v1", scan("FORGED")],
+        )
+    assert outcomes[0] == "rejected"
+    assert server.api.get("/terminals/FORGED/days").status_code == 404
+
+
+def test_a_page_refreshes_itself_when_an_event_arrives(visit, server):
+    page = visit("/terminals?q=NEWCOMER")
+    expect(page.locator("#content")).to_contain_text("No terminal matches")
+    page.evaluate("window.isSamePage = true")
+    assert server.api.post("/events", json=scan("NEWCOMER")).json()["accepted"] == 1
+    expect(page.locator(".shop")).to_have_text("NEWCOMER")
+    assert page.evaluate("window.isSamePage")
