@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from processors.errors import UserError
+from processors.quality.rules import CLASSES
 from streams.periods import read_periods
 from streams.pos_files.events import TERMINAL
 from streams.tables.columns import LINE, Column, ReadOptions
@@ -12,7 +13,7 @@ from streams.tables.reader import Table
 from streams.tables.skipped import Skipped
 from streams.tables.source import open_source
 
-CLASSES = (
+RESULTS = (
     Column("terminal", "text", TERMINAL.aliases, required=True),
     Column("class", "text", ("quality_class", "质量类别", "类别"), required=True),
     Column("month", "text", ("月份",)),
@@ -52,16 +53,22 @@ def _read_classes(path: Path, options: ReadOptions, skipped: Skipped) -> pl.Data
     """Each terminal's months in order, each in its highest version."""
     with open_source(path) as source:
         table = Table(source, ReadOptions(options.timezone))
-        frames = list(table.read(CLASSES, skipped)) if table.fits(CLASSES) else []
+        frames = list(table.read(RESULTS, skipped)) if table.fits(RESULTS) else []
     if not frames:
         raise UserError(
             f"{path} has no terminals with a class; make it with `stayscan quality --monthly`."
         )
     blank = pl.DataFrame(schema={"month": pl.String, "version": pl.Float64})
     classes = pl.concat([*frames, blank], how="diagonal")
+    classes = classes.with_columns(pl.col("class").str.to_lowercase())
+    if (wrong := classes.filter(~pl.col("class").is_in(CLASSES))).height:
+        raise UserError(
+            f"In {path}, line {wrong[LINE][0]}, the class {wrong['class'][0][:40]!r} is not one of "
+            f"{', '.join(CLASSES)}."
+        )
     return (
         classes.hstack(read_periods(classes["month"], path, options.timezone))
         .sort("period", "version", LINE)
         .unique(["terminal", "period_month"], keep="last", maintain_order=True)
-        .select("terminal", "period_month", pl.col("class").str.to_lowercase())
+        .select("terminal", "period_month", "class")
     )

@@ -58,12 +58,12 @@ def join_stands(facings: pl.DataFrame, scans: pl.DataFrame, names: Mapping[str, 
         raise NoMatch("terminal", f"it has {ours!r}, and they have {theirs!r}")
     sold = in_shops.join(scans.select("product").unique(), "product", "semi")
     if sold.is_empty():
-        raise NoMatch("product", "give --products, a price list that ties names to barcodes")
+        ours, theirs = in_shops["item"].min(), scans["item"].drop_nulls()[0]
+        advice = "give --products, a price list that ties names to barcodes"
+        raise NoMatch("product", f"it has {ours!r}, and they have {theirs!r}; {advice}")
 
     days = _with_layouts(days, in_shops)
     monthly = _monthly(sold, scans, days)
-    if not monthly["sales"].sum():
-        raise NoMatch("shop's product", "no shop sold what it showed")
     left_out = {
         "a position photographed again on the same day": facings.height - latest.height,
         "a pack in a shop with no sales": latest.height - in_shops.height,

@@ -77,6 +77,8 @@ class Valuation:
 
 def value_display(stands: Stands, product: str | None) -> Valuation:
     """`product` is a name; the best seller if None."""
+    if not stands.monthly["sales"].sum():
+        raise UserError("No shop sold any of the products that its own photos show.")
     effects = estimate_effects(stands.monthly, stands.facings)
     monthly = stands.monthly.with_columns(rate=effects.rates)
     sales, days = pl.col("sales"), pl.col("days")

@@ -75,6 +75,8 @@ def test_a_row_goes_by_its_own_month_or_else_its_terminals_latest(write):
     daily = write("daily.jsonl", '{"terminal": "A", "date": "2026-03-02", "score": 90}')
     with pytest.raises(UserError, match="quality --monthly"):
         keep_trusted(rows, Path("x.csv"), daily, OPTIONS, skipped)
+    with pytest.raises(UserError, match="line 2, the class 'good' is not one of high"):
+        keep_trusted(rows, Path(), write("q.csv", "terminal,class", "A,good"), OPTIONS, skipped)
     with pytest.raises(UserError, match="needs a column terminal"):
         keep_trusted(rows.drop("terminal"), Path("x.csv"), quality, OPTIONS, skipped)
 
