@@ -104,7 +104,7 @@ def _read_scans(
     content = pl.struct("terminal", "time_ms", "receipt", "barcode", "quantity", "price").hash()
     chunks = [
         events.with_columns(
-            item=lines.get_column("barcode", default=pl.Series([None], dtype=pl.String)),
+            item=lines["barcode"] if "barcode" in lines else pl.lit(None, pl.String),
             day=lines["time"].dt.convert_time_zone(options.timezone.key).dt.date(),
         )
         .filter(kind=SCAN)

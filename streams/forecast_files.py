@@ -57,6 +57,8 @@ HISTORY = (
 def read_history(path: Path, options: ReadOptions, skipped: Skipped) -> pl.DataFrame:
     rows = _read(path, [HISTORY, _by_display(HISTORY)], options, skipped)
     rows = rows.select(column.name for column in rows if column.count())
+    if "row" not in rows and "display" not in rows:
+        raise UserError(f"The column display of {path} is empty; write 0 for no display.")
     return _with_period(rows, rows.columns, path, options)
 
 

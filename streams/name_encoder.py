@@ -26,7 +26,7 @@ def encode_names(names: Sequence[str], encoder: str) -> NDArray[np.float32]:
         tokenizer = AutoTokenizer.from_pretrained(encoder, trust_remote_code=False)
         network = AutoModel.from_pretrained(encoder, trust_remote_code=False, use_safetensors=True)
     except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = str(error).strip().partition("\n")[0].rstrip(".: ")
         raise UserError(
             f"The encoder {encoder} cannot be loaded ({cause}); with no access to Hugging Face, "
             "give its folder to --encoder."

@@ -57,6 +57,8 @@ def test_chinese_headers_are_read_and_impossible_rows_are_counted(write):
     assert skipped.counts == {"sales is negative or out of range": 1}
     with pytest.raises(UserError, match=r"row.*display"):
         read_history(write("bare.csv", "name,price,sales", "a,1,2"), OPTIONS, skipped)
+    with pytest.raises(UserError, match=r"display .* is empty"):
+        read_history(write("blank.csv", "name,display,price,sales", "a,,1,2"), OPTIONS, skipped)
 
 
 def test_a_row_goes_by_its_own_month_or_else_its_terminals_latest(write):
@@ -100,3 +102,6 @@ def test_cartons_count_as_packs_and_a_sale_in_two_exports_counts_once(write):
     other = write("q.csv", "terminal,row,column,product", "IMG_1,1,1,111")
     with pytest.raises(UserError, match="it has 'IMG_1', and they have 'A'"):
         read_stands(other, sales, [], None, OPTIONS, skipped)
+    bare = write("bare.csv", "terminal,time", "A,2026-03-02 09:00", "A,2026-03-02 10:00")
+    with pytest.raises(UserError, match="no scan with a barcode"):
+        read_stands(positions, [bare], [], None, OPTIONS, skipped)
