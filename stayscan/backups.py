@@ -11,6 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
+from rich import filesize
+
 from processors.errors import UserError
 from processors.job import JobSpec
 from processors.quality.results import DAILY_TOPIC, MONTHLY_TOPIC
@@ -47,7 +49,7 @@ def back_up(path: Path, settings: Settings) -> None:
         partition_count = len(specs) * store.partition_count()
         with _private_file(path) as file, progress("Saving", partition_count) as advance:
             saved = save(store, specs, file, bounds, advance)
-    _say(f"Saved {saved.records:,} records in {saved.size / 1e6:,.1f} MB.")
+    _say(f"Saved {saved.records:,} records in {filesize.decimal(saved.size)}.")
     if bounds:
         unread = sum(start.unread or 0 for start in saved.starts)
         _say(f"Messages on the input topics that it does not hold yet: {unread:,}.")
@@ -74,7 +76,7 @@ def restore(path: Path, settings: Settings, partitions: int | None, accept_loss:
         work = Restore(store, specs, count, stack)
 
         # 2. The store is not whole from here until `finish`.
-        for topic in positions.add_partitions(specs, count, admin) if admin else ():
+        for topic in positions.add_partitions(INPUT_TOPICS, count, admin) if admin else ():
             _say(f"The topic {topic} now has {count} partitions.")
         work.clear()
         work.load(backup)

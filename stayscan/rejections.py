@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -74,11 +74,12 @@ def read_rejections(
             yield _judged(group, by_topic[topic]) if topic in by_topic else group
 
 
-def rows(batches: Iterable[list[Rejection]]) -> Iterator[dict[str, Any]]:
+def rows(batches: Iterable[list[Rejection]], zone: tzinfo) -> Iterator[dict[str, Any]]:
     for batch in batches:
         shown = rows_of(rejects.REJECTED_TOPIC, (each.message for each in batch))
         for rejection, row in zip(batch, shown, strict=True):
-            yield row | {"replay": rejection.outlook}
+            time = datetime.fromisoformat(row["time"]).astimezone(zone).isoformat()
+            yield row | {"time": time, "replay": rejection.outlook}
 
 
 def summary(batches: Iterable[list[Rejection]]) -> list[dict[str, Any]]:

@@ -64,7 +64,7 @@ def rejected(
     if not (summary or replay or dry_run):
         columns: dict[str, Any] = {name: name for name in ("time", "key", "reason", "replay")}
         columns |= {"topic": "origin.topic", "value": _start_of_value}
-        write_results(rejections.rows(batches), format, output, columns, empty=empty)
+        write_results(rejections.rows(batches, zone), format, output, columns, empty=empty)
         return
     counts = rejections.summary(
         rejections.replay(cluster, batches) if replay and not dry_run else batches

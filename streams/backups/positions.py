@@ -5,11 +5,12 @@ a partition that no longer owns its key, so nothing unread is lost. Fewer partit
 topic, and then the old one must have been read to its end.
 """
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from processors.errors import UserError
 from processors.job import JobSpec
-from sinks.topics import Admin, kafka_errors
+from sinks.topics import TIMEOUT_MS, Admin, kafka_errors
 from streams.backups.contents import Backup
 from streams.checkpoints import Position
 from streams.worker.positions import find_loss
@@ -67,14 +68,23 @@ def check_partition_count(spec: JobSpec, count: int, admin: Admin) -> None:
         )
 
 
-def add_partitions(specs: Sequence[JobSpec], count: int, admin: Admin) -> list[str]:
-    """Returns the topics that have gained some."""
-    topics = admin.require(spec.input_topic for spec in specs)
-    short = [admin.cluster.topic(name) for name, topic in topics.items() if topic[0] < count]
-    if short:
+def add_partitions(topics: Sequence[str], count: int, admin: Admin) -> list[str]:
+    """Returns the full names of the topics that have gained some."""
+
+    def too_few() -> list[str]:
+        found = admin.require(topics).items()
+        return [admin.cluster.topic(name) for name, info in found if info.partition_count < count]
+
+    if growing := too_few():
         with kafka_errors(admin.cluster):
-            admin.client.create_partitions(dict.fromkeys(short, count))
-    return short
+            admin.client.create_partitions(dict.fromkeys(growing, count))
+        # Brokers learn of it a moment after the controller has answered.
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
+        while too_few():
+            if time.monotonic() > deadline:
+                raise admin.cluster.explain(TimeoutError())
+            time.sleep(0.1)
+    return growing
 
 
 def losses(
@@ -83,11 +93,9 @@ def losses(
     """A sentence for each topic on which workers will stop."""
     for spec in specs:
         topic = admin.require([spec.input_topic])[spec.input_topic]
-        committed = admin.committed(spec.input_topic)
-        for number, bounds in admin.bounds(spec.input_topic, range(topic.partition_count)).items():
-            if cause := find_loss(
-                positions[spec.name][number], topic.id, bounds, committed.get(number)
-            ):
+        committed, own = admin.committed(spec.input_topic), positions[spec.name]
+        for number, bounds in admin.bounds(spec.input_topic, range(len(own))).items():
+            if cause := find_loss(own[number], topic.id, bounds, committed.get(number)):
                 yield (
                     f"Input is missing from partition {number} of "
                     f"{admin.cluster.topic(spec.input_topic)}, as {cause}: "

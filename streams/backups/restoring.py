@@ -8,7 +8,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import islice
 
 from processors.job import JobSpec, Table
 from processors.partitions import Partition
@@ -16,9 +15,18 @@ from sinks.clock import now_ms
 from sinks.cluster import Cluster
 from sinks.messages import Message, decode_entry, encode_entry
 from sinks.publisher import publish
-from sinks.store.interface import Lease, Owner, Progress, Store, StoredPartition, StoreUnavailable
+from sinks.store.interface import (
+    LEASE_MS,
+    Lease,
+    Owned,
+    Owner,
+    Progress,
+    Store,
+    StoredPartition,
+    StoreUnavailable,
+)
 from streams.backups.contents import Backup
-from streams.backups.saving import PAGE_RECORDS
+from streams.backups.saving import in_pages
 from streams.checkpoints import RENEWAL_INTERVAL_S, Position, this_process
 from streams.record_batches import Record
 
@@ -45,8 +53,7 @@ class Restore:
             for number, stored in enumerate(self._parts[spec.name]):
                 self._clear_outbox(spec.name, number)
                 for table in spec.tables:
-                    records = stored.scan(table)
-                    while page := dict(islice(records, PAGE_RECORDS)):
+                    for page in in_pages(stored.scan(table)):
                         self._clear_page(spec.name, number, table, page)
                 self._write(spec.name, number, {})
 
@@ -108,6 +115,11 @@ class Restore:
         self._parts = {spec.name: self._store.partitions(spec.name) for spec in self._specs}
         for job_name, leases in self._leases.items():
             for stored in self._parts[job_name][len(leases) :]:
+                if holder := stored.owner():
+                    raise Owned(
+                        f"The store {self._store.label} is being written by {holder.description}: "
+                        f"stop it first, and if it was killed, wait {LEASE_MS // 1000} s."
+                    )
                 leases.append(self._stack.enter_context(_held(stored.claim(owner))))
 
     def _clear_outbox(self, job_name: str, number: int) -> None:

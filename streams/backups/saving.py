@@ -49,7 +49,7 @@ def save(
             writer.write(start)
             saved.starts.append(start)
             for table in spec.tables:
-                for records in _pages(snapshot.scan(table)):
+                for records in in_pages(snapshot.scan(table)):
                     writer.write(Page(table.name, records))
                     saved.records += len(records)
         advance(1)
@@ -71,7 +71,7 @@ def _snapshot(stored: StoredPartition, tables: Sequence[Table]) -> Iterator[Snap
         time.sleep(OUTBOX_PAUSE_S)
 
 
-def _pages(records: Iterable[tuple[bytes, bytes]]) -> Iterator[dict[bytes, bytes]]:
+def in_pages(records: Iterable[tuple[bytes, bytes]]) -> Iterator[dict[bytes, bytes]]:
     page: dict[bytes, bytes] = {}
     size = 0
     for name, value in records:

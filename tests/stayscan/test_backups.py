@@ -8,6 +8,7 @@ import sys
 from itertools import count
 
 import pytest
+from kafka import TopicPartition
 
 from processors.errors import UserError
 from processors.values import Values
@@ -22,6 +23,7 @@ from stayscan.connections import store_of
 from stayscan.jobs import job_specs
 from stayscan.settings import Settings
 from stayscan.vehicle_job import forget_in_store, forget_through_kafka, stored_residences
+from streams.backups.positions import add_partitions
 from streams.checkpoints import OwnedPartition, Position
 from tests.faults.traffic import simulate
 from tests.services.workers import records, settled_results
@@ -158,7 +160,7 @@ def test_restore_that_dies_at_any_write_is_refused_until_run_again(
         for vin in vins[:5]:
             forget_in_store(vin, original, store)
     write = Lease.checkpoint
-    for fatal in count(0, 9):
+    for fatal in count(0, 13):
         target = Settings(store=str(shutil.copy(store_file, tmp_path / f"{fatal}.db")))
         writes = count()
 
@@ -210,7 +212,19 @@ def test_topics_that_do_not_fit_are_refused(backup, topics, tmp_path):
     with pytest.raises(UserError, match="has 3 partitions, and Kafka cannot take any away"):
         restore(backup, target, 2, False)
     with Admin(topics) as admin:
-        admin.client.create_partitions({topics.topic("frames"): 4})
+        add_partitions(["frames"], 4, admin)
     with pytest.raises(UserError, match="give --partitions 4"):
         restore(backup, target, None, False)
     assert not (tmp_path / "new.db").exists()
+
+
+def test_input_that_expired_since_the_backup_is_announced(backup, topics, tmp_path, capsys):
+    publish(topics, [Message("pos", b"T001", b"{}")] * 5)
+    with Admin(topics) as admin:
+        ends = admin.bounds("pos", range(3)).items()
+        admin.client.delete_records(
+            {TopicPartition(topics.topic("pos"), number): end for number, (_, end) in ends}
+        )
+    target = Settings(store=str(tmp_path / "new.db"), kafka=topics.brokers, prefix=topics.prefix)
+    restore(backup, target, None, False)
+    assert "offsets 0 to 4 expired before they were read" in capsys.readouterr().err

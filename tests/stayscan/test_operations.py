@@ -22,7 +22,6 @@ from stayscan.vehicle_job import forget_through_kafka
 from tests.faults.comparing import OUTPUT_TOPICS, differences
 from tests.faults.traffic import simulate, slices
 from tests.services.processes import wait_until
-from tests.services.redis_cluster import redis_cluster  # noqa: F401
 from tests.services.workers import Worker, settled_results
 
 
@@ -41,15 +40,12 @@ def troubles(settings):
 
 
 def test_no_event_is_lost_over_a_restore_and_two_changes_of_partition_count(
-    stayscan,
-    topics,
-    redis_cluster,  # noqa: F811
-    tmp_path,
+    stayscan, topics, redis_cluster, tmp_path
 ):
     settings = Settings(kafka=topics.brokers, store=redis_cluster.url, prefix=topics.prefix)
     flags = ("--kafka", settings.kafka, "--store", settings.store, "--prefix", settings.prefix)
     traffic = simulate(2, vehicles=8, terminals=6, days=12)
-    parts, sent = slices(traffic, 5), Counter()
+    parts, counts = slices(traffic, 5), Counter()
     early, late = tmp_path / "early.backup", tmp_path / "late.backup"
 
     def send():
@@ -66,8 +62,10 @@ def test_no_event_is_lost_over_a_restore_and_two_changes_of_partition_count(
                 worker.wait_until(
                     lambda: not troubles(settings) and not worker.metric("outbox_messages")
                 )
-            sent["taken"] = worker.metric("events_total") - worker.metric("events_forwarded_total")
-            sent["forwarded"] = worker.metric("events_forwarded_total")
+            counts["taken"] = worker.metric("events_total") - worker.metric(
+                "events_forwarded_total"
+            )
+            counts["forwarded"] = worker.metric("events_forwarded_total")
             assert worker.stop() == 0
 
     # A backup while the worker is busy. After it, more input and a withdrawal.
@@ -91,7 +89,7 @@ def test_no_event_is_lost_over_a_restore_and_two_changes_of_partition_count(
     assert "consent was withdrawn: 1." in said
     with working(5):
         pass
-    assert sent["forwarded"] > 1000
+    assert counts["forwarded"] > 1000
 
     # Down to two, which takes new topics. Only a backup that had read the old ones will do.
     back_up(late, settings)
@@ -107,7 +105,7 @@ def test_no_event_is_lost_over_a_restore_and_two_changes_of_partition_count(
     restore(late, settings, 2, False)
     with working(2):
         pass
-    assert (sent["taken"], sent["forwarded"]) == (last_count, 0)
+    assert (counts["taken"], counts["forwarded"]) == (last_count, 0)
 
     expected = undisturbed(traffic)
     expected["residences"][erased] = None

@@ -49,7 +49,7 @@ def read(cluster, **wanted):
 
 
 def outlooks(cluster, **wanted):
-    rows = rejections.rows(read(cluster, **wanted))
+    rows = rejections.rows(read(cluster, **wanted), UTC)
     return {row["origin"]["offset"]: row["replay"] for row in rows}
 
 

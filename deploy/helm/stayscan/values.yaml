@@ -33,7 +33,7 @@ secret:
 
 worker:
   replicas: 2
-  # A worker uses one core. docs/capacity.md sizes its memory.
+  # A worker uses one core. Its memory grows with the vehicles in its partitions.
   resources:
     requests: {cpu: 500m, memory: 1Gi}
     limits: {memory: 2Gi}

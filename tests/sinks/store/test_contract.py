@@ -12,7 +12,6 @@ from processors.job import Table
 from sinks.store import interface
 from sinks.store.interface import CHANGE_LOG_LENGTH, Fenced, Owned, Owner, Progress
 from sinks.store.opening import open_store
-from tests.services.redis_cluster import redis_cluster  # noqa: F401
 
 PLAIN, WATCHED = Table("plain"), Table("watched", watched=True)
 LOADER = Owner("a file load")
