@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from processors.compiled import compiled
 from processors.vehicles.passes import SKIPPED, Numbers
-from processors.wire.fixes import Fault, Fixes, id_words
+from processors.wire.fixes import FIX, Fault, Fixes, blank_fixes
 
 Words = NDArray[np.uint64]
 Index = dict[tuple[int, int, int], int]  # A numba typed dictionary.
@@ -17,13 +17,19 @@ UNKNOWN = -2
 class IdIndex:
     def __init__(self) -> None:
         self._index = _empty_index()
+        self.learn(blank_fixes(0), np.empty(0, np.int64))  # Compiles now, not in mid-stream.
 
     def look_up(self, fixes: Fixes) -> Numbers:
         """Each fix's number, UNKNOWN, or SKIPPED if its frame has a fault."""
-        return _look_up(self._index, id_words(fixes), fixes)
+        return _look_up(self._index, _words(fixes), fixes)
 
     def learn(self, fixes: Fixes, numbers: Numbers) -> None:
-        _learn(self._index, id_words(fixes), numbers)
+        _learn(self._index, _words(fixes), numbers)
+
+
+def _words(fixes: Fixes) -> Words:
+    """Whole rows, of which the id is the first three words. A slice would compile twice."""
+    return fixes.view(np.uint64).reshape(len(fixes), FIX.itemsize // 8)
 
 
 @compiled
@@ -48,5 +54,4 @@ def _look_up(index: Index, words: Words, fixes: Fixes) -> Numbers:
 @compiled
 def _learn(index: Index, words: Words, numbers: Numbers) -> None:
     for row in range(len(numbers)):
-        if numbers[row] >= 0:
-            index[words[row, 0], words[row, 1], words[row, 2]] = numbers[row]
+        index[words[row, 0], words[row, 1], words[row, 2]] = numbers[row]
