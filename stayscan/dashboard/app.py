@@ -119,6 +119,7 @@ def _error(
 ) -> Response:
     if request.scope["path"].startswith("/api/"):
         return JSONResponse({"error": message}, status, headers)
+    request.state.stamp = ""
     page = render(request, "error", status, code=status, message=message)
     page.headers.update(headers or {})
     return page

@@ -61,17 +61,18 @@ def findings(
     month: MonthRecord, idle_days: int, last_sale: date | str | None, say: Language
 ) -> Findings:
     """The run of idle days may have gone on past the month."""
-    signs = [(SIGNS[sign], value) for sign, value in month.reasons if sign in SIGNS]
-    pairs = [(say(sign.explain(value)), say(sign.advice)) for sign, value in signs]
-    ids = {sign.id for sign, _ in signs}
+    values = {sign: value for sign, value in month.reasons if sign in SIGNS}
+    # Beside a sign of false data, a remark on the total only distracts.
+    if has_habit := bool(values.keys() & _HABIT_IDS):
+        values.pop("low_score", None)
+    pairs = [(say(SIGNS[id].explain(value)), say(SIGNS[id].advice)) for id, value in values.items()]
     if idle_days >= IDLE_DAYS_MIN:
         pairs.append((_idle_sentence(last_sale, say), say(SIGNS["gone_dark"].advice)))
-    rules = list(_broken_rules(month, ids, say))[:RULES_NAMED_MAX]
-    has_habit = bool(ids & _HABIT_IDS)
+    rules = list(_broken_rules(month, set(values), say))[:RULES_NAMED_MAX]
     reasons = [reason for reason, _ in pairs + rules]
     # A sign's advice is the point of the visit. With none, the rules say what to do.
     advice = [advice for _, advice in (pairs if has_habit else pairs + rules)]
-    if rules or has_habit:
+    if rules and not has_habit:
         advice = [line for line in advice if line != say(SIGNS["low_score"].advice)]
     urgency = 0 if month.quality_class == "abnormal" else 1 if has_habit else 2
     return Findings(urgency, reasons, list(dict.fromkeys(advice)))

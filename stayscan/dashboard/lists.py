@@ -64,7 +64,7 @@ def listed(rows: pl.DataFrame, condition: pl.Expr, sort: str) -> pl.DataFrame:
         key = key.cast(pl.String).str.zfill(4)
     chosen = rows.lazy().filter(condition)
     ordered = chosen.sort(key, descending=name != sort, nulls_last=True, maintain_order=True)
-    return ordered.select("terminal", "month", "partition").collect()
+    return ordered.select("terminal", "month", "partition", is_closed=IS_CLOSED).collect()
 
 
 def to_visit(rows: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:

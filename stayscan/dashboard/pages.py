@@ -80,6 +80,7 @@ def terminals(request: Request, view: Viewed, services: ForUsers) -> Response:
         view=view,
         pager=pager,
         months=list(filter(None, services.index.records(pager.rows))),
+        closed=set(pager.rows.filter("is_closed")["terminal"]),
         evaluated={rule for rule in RULES if firings[rule].evaluated},
         limits=summaries.limits_in_force(view.chosen),
     )

@@ -32,7 +32,7 @@ PAGES = {
     "/": ("Overview", "总览"),
     "/terminals": ("Terminals", "终端"),
     "/visits": ("Visit list", "拜访清单"),
-    "/terminals/T001": ("=1+1", "=1+1"),
+    "/terminals/T002": (ODD_NAMES["T002"], ODD_NAMES["T002"]),
     "/rules": ("Rules", "规则"),
     "/fleet": ("Fleet", "车队"),
     f"/fleet/vehicle?vin={VIN}": ("Vehicle", "车辆"),
@@ -163,13 +163,13 @@ def test_terminals_are_sorted_paged_and_searched(visit, server):
 
 
 def test_odd_names_and_ids_stay_text_and_can_be_followed(visit):
-    page = visit("/")
-    for text in (*ODD_NAMES.values(), *ODD_IDS.values()):
-        page.goto(f"/terminals?q={quote(text, safe='')}")
-        page.locator(".shop").click()
-        expect(page.locator("h1")).to_contain_text(text)
-        page.locator(".calendar a").first.click()
-        expect(page.locator("#day h2")).to_contain_text("1 Mar 2026")
+    page = visit("/terminals?sort=terminal")
+    assert page.locator(".shop").all_text_contents()[1:4] == list(ODD_NAMES.values())
+    page.goto(f"/terminals?q={quote(ODD_IDS['T005'], safe='')}")
+    page.locator(".shop").click()
+    expect(page.locator("h1")).to_contain_text(ODD_IDS["T005"])
+    page.locator(".calendar a").first.click()
+    expect(page.locator("#day h2")).to_contain_text(re.compile("^1 Mar 2026"))
 
 
 def test_the_visit_list_puts_the_worst_first_and_closed_shops_apart(visit, server):

@@ -1,0 +1,45 @@
+import socket
+import ssl
+
+import httpx
+
+from tests.services.certificates import make_certificate
+from tests.stayscan.dashboard.bureau import serving
+
+
+def test_real_exports_are_served_as_saved_with_their_own_today(data, tmp_path):
+    exports = sorted((data / "pos/vending-cn/raw").glob("*.csv"))
+    with serving(tmp_path, "dashboard", *exports) as server:
+        client = httpx.Client(base_url=server.url, timeout=60, trust_env=False)
+        assert "Silent on 31 Dec" in client.get("/").text
+        terminals = [each["terminal"] for each in client.get("/api/v1/terminals").json()["items"]]
+        assert len(terminals) == 3
+        assert client.get(f"/api/v1/terminals/{terminals[0]}/days").json()["total"] == 365
+        for path in ("/terminals", "/visits", "/rules", f"/terminals/{terminals[0]}"):
+            for month in ("2017-01", "2017-03", "2017-12"):
+                assert "2017年" in client.get(path, params={"month": month, "lang": "zh"}).text
+
+
+def test_off_loopback_it_refuses_to_start_without_credentials(stayscan, tmp_path):
+    refused = stayscan("dashboard", "--listen", "0.0.0.0:0", check=False)
+    assert refused.returncode == 1 and "needs credentials" in refused.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_taken_port_is_found_before_any_file_is_read(stayscan):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        refused = stayscan("dashboard", "missing.csv", "--listen", address, check=False)
+    assert refused.returncode == 1 and f"cannot listen on {address}" in refused.stderr
+
+
+def test_a_certificate_turns_https_on(tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    env = {
+        "STAYSCAN_DASHBOARD__CERTIFICATE_FILE": str(certificate),
+        "STAYSCAN_DASHBOARD__KEY_FILE": str(key),
+    }
+    with serving(tmp_path, "dashboard", env=env) as server:
+        trusted = ssl.create_default_context(cafile=certificate)
+        page = httpx.get(server.url, verify=trusted, timeout=60, trust_env=False)
+    assert page.url.scheme == "https" and "No terminals yet" in page.text
