@@ -20,7 +20,7 @@ MODEL = Path("shelf.safetensors")
 BACKBONE = "timm/resnet18.a1_in1k"
 DETECTOR_STEPS = 400
 EMBEDDING_STEPS = 500
-DISTANCE_MAX = 0.85
+DISTANCE_MAX = 0.9
 
 Labels = Annotated[
     Path,

@@ -51,7 +51,7 @@ class PhotoLabels:
         corners[:, 2:] += corners[:, :2]
         boxes = corners.clip(0, np.tile(size, 2))
         other_size = self.size and not np.allclose(self.size, size * photo.scale, rtol=0.01)
-        if other_size or (areas(boxes) < areas(corners) / 3).any():
+        if other_size or not (areas(boxes) > areas(corners) / 3).all():
             width, height = (size * photo.scale).round().astype(int)
             raise UserError(
                 f"The labels of {self.path} do not fit its {width} × {height} pixels; boxes count"

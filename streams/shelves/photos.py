@@ -17,15 +17,16 @@ ENDINGS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", 
 PIXELS_MAX = 260_000_000
 # A photo is held at between this and twice this many pixels a side, if it has them.
 SIDE_ENOUGH = 2000
+_ORIENTATION = ExifTags.Base.Orientation
 
 # Pillow warns at this and refuses at twice this.
 Image.MAX_IMAGE_PIXELS = PIXELS_MAX // 2
 
 
 def read_photo(path: Path) -> Photo:
-    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"):
         try:
-            with Image.open(file, formats=FORMATS) as stored:
+            with Image.open(path, formats=FORMATS) as stored:
                 return _upright(stored)
         except UnidentifiedImageError:
             raise UserError(
@@ -33,8 +34,9 @@ def read_photo(path: Path) -> Photo:
             ) from None
         except Image.DecompressionBombError:
             raise UserError(f"{path} has more than {PIXELS_MAX:,} pixels; scale it down.") from None
-        except (OSError, SyntaxError, ValueError):
-            raise UserError(f"{path} is damaged or cut short; copy it again.") from None
+        except (OSError, SyntaxError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or "it is damaged or cut short"
+            raise UserError(f"{path} cannot be read: {cause}.") from None
 
 
 def fingerprint(path: Path) -> str:
@@ -75,10 +77,12 @@ def _upright(stored: Image.Image) -> Photo:
     factor = max(1, side // SIDE_ENOUGH)
     # A JPEG can be decoded at a half, a quarter or an eighth of its size, for far less.
     stored.draft("RGB", (max(1, stored.width // factor), max(1, stored.height // factor)))
-    taken = _taken(stored)
-    picture = _as_rgb(ImageOps.exif_transpose(stored))
+    picture = _as_rgb(stored)
     picture = picture.reduce(max(1, max(picture.size) // SIDE_ENOUGH))
-    return Photo(picture, side / max(picture.size), taken)
+    # Turning a picture rewrites its tags, which fails on the faulty ones that some phones write.
+    picture.info = {}
+    picture.getexif()[_ORIENTATION] = stored.getexif().get(_ORIENTATION)
+    return Photo(ImageOps.exif_transpose(picture), side / max(picture.size), _taken(stored))
 
 
 def _as_rgb(picture: Image.Image) -> Image.Image:

@@ -38,6 +38,16 @@ def test_a_rotated_photo_is_upright(tmp_path, orientation):
     assert is_cornered(photo.picture)
 
 
+def test_a_faulty_tag_does_not_matter(tmp_path):
+    exif = Image.Exif()
+    exif.update({ExifTags.Base.Orientation: 6, ExifTags.Base.Make: "phone"})
+    # The maker's name, filed as a resolution.
+    tags = exif.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")
+    assert tags != exif.tobytes()
+    cornered().transpose(STORED[6]).save(tmp_path / "a.jpg", exif=tags)
+    assert is_cornered(read_photo(tmp_path / "a.jpg").picture)
+
+
 @pytest.mark.parametrize("name", ["a.jpg", "a.png"])
 def test_a_large_photo_is_held_small(tmp_path, name):
     cornered((8000, 600)).save(tmp_path / name)
