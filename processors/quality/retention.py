@@ -8,6 +8,7 @@ from processors.quality.policy import Policy
 from processors.quality.roster import Roster
 from processors.quality.rows import Rows, code_of, picked, run_bounds
 from processors.quality.stored import DAYS, EVENTS, MONTHS
+from processors.quality.units import DAY_MS
 
 TOTAL_MONTHS = 13
 """Kept before the present one, so that a late event still finds its month of the year before."""
@@ -21,6 +22,9 @@ def trim(
     # A clock that has just jumped may yet come back.
     clocks_ms = np.where(heads["left_ms"] > 0, heads["left_ms"], heads["clock_ms"])
 
+    # One that has sent nothing ages from when it was first scored.
+    heads["heard_ms"][(heads["heard_ms"] == 0) & (heads["first_day"] > 0)] = now_ms
+
     owners = ledger["terminal"]
     is_old = ledger["day"] < policy.calendar.days(clocks_ms[owners] - policy.late_ms)
     # The last day holds the book stock.
@@ -33,9 +37,8 @@ def trim(
     # A silent terminal's clock is taken to run on, but no further than it is scored.
     owners = totals["terminal"]
     silent_ms = np.maximum(now_ms - heads["heard_ms"][owners], 0)
-    todays = np.minimum(
-        policy.calendar.days(clocks_ms[owners] + silent_ms), heads["last_day"][owners]
-    )
+    starts_ms = np.where(clocks_ms > 0, clocks_ms, heads["first_day"] * DAY_MS)[owners]
+    todays = np.minimum(policy.calendar.days(starts_ms + silent_ms), heads["last_day"][owners])
     ages = months_of(todays) - totals["month"]
     codes = code_of(owners, totals["month"])
     is_old = (ages > policy.settings.day_months) & (totals["days_dropped"] == 0)

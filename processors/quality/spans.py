@@ -11,7 +11,7 @@ from processors.quality.clocks import PartitionTime, believed_clocks_ms
 from processors.quality.extents import GAP_DAYS_MAX, NO_LAST_DAY, Extent, extent_of, plausible_days
 from processors.quality.policy import Policy
 from processors.quality.roster import Roster
-from processors.quality.rows import Integers, Rows, code_of, distinct, spread
+from processors.quality.rows import Integers, Rows, code_of, distinct, find, spread
 
 SILENT_DAYS_MAX = 400
 """A worker stops scoring a terminal this long after its last event."""
@@ -96,13 +96,15 @@ class Spans:
         # The month before one that is withdrawn becomes the latest again.
         starts = np.clip(changed_from[due], heads["first_day"][due], heads["last_day"][due])
         is_due = totals["month"] >= months_of(changed_from[totals["terminal"]])
-        return distinct(
+        codes = distinct(
             spread(
                 code_of(due, months_of(starts)), code_of(due, months_of(heads["last_day"][due]))
             ),
             code_of(totals["terminal"][is_due], totals["month"][is_due]),
             code_of(summed["terminal"], months_of(summed["day"])),
         )
+        dropped = code_of(totals["terminal"], totals["month"])[totals["days_dropped"] > 0]
+        return codes[~find(dropped, codes)[1]]
 
     def _clocks_ms(self) -> Integers:
         return believed_clocks_ms(self._roster.heads, self._time.time_ms, self._policy.late_ms)

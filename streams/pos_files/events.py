@@ -60,6 +60,7 @@ POS_EVENTS = (
     Column("payment", "text", ("payment_method", "支付方式", "付款方式", "支付类型")),
     Column("movement", "text", ("库存变动", "变动类型", "库存类型")),
 )
+_GROUPED = r"^(?:[0-9]{1,3}(?:[,.'\s][0-9]{3})+(?:[.,]00?)?|[0-9]+[.,]00|[0-9]+(?:\s[0-9]+)+)$"
 
 
 def is_pos_table(table: Table) -> bool:
@@ -79,4 +80,15 @@ def read_lines(table: Table, stem: str, skipped: Skipped) -> Iterator[pl.DataFra
             quantity = pl.col("quantity").fill_null(1) if "quantity" in frame else pl.lit(1)
             price = pl.when(quantity != 0).then((pl.col("amount") / quantity).round(3))
             frame = frame.with_columns(price=price)
+        if "barcode" in frame:
+            frame = frame.with_columns(ungrouped(frame["barcode"]))
         yield frame.drop("amount", strict=False)
+
+
+def ungrouped(codes: pl.Series) -> pl.Series:
+    """Barcodes without the separators that a spreadsheet's number format, or a label, puts in."""
+    is_grouped = codes.str.contains(_GROUPED).fill_null(False)
+    if not is_grouped.any():
+        return codes
+    digits = codes.str.replace(r"[.,]00?$", "").str.replace_all(r"\D", "")
+    return digits.zip_with(is_grouped, codes)

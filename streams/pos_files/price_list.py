@@ -10,6 +10,7 @@ import polars as pl
 from processors.errors import UserError
 from processors.quality.catalogue import PACKS_PER_CARTON, Product
 from processors.quality.cleaning import DOMESTIC_PREFIX
+from streams.pos_files.events import ungrouped
 from streams.tables.columns import Column, ReadOptions
 from streams.tables.reader import read_whole
 from streams.tables.skipped import Skipped
@@ -64,6 +65,7 @@ def read_price_list(path: Path, options: ReadOptions, skipped: Skipped) -> list[
             f"The price list {path} has no barcodes: it needs a column named barcode, "
             "pack_barcode or carton_barcode."
         )
+    frame = frame.with_columns(ungrouped(frame[code.name]) for code in _CODES if code.name in frame)
     if _lacks_carton_unit(frame):
         frame = frame.with_columns(unit=pl.lit("carton"))
         own.note("a price list with no unit, whose prices can only be those of cartons", 1, path)

@@ -196,6 +196,12 @@ def test_long_files_name_the_first_line_of_each_fault(name, save, settings):
         scored([save([*events, scan("T", 3, barcode="6.90103E+12")], name)], settings)
 
 
+@pytest.mark.parametrize("code", ["6,901,028,075,763", "6.901.028.075.763,00", "6 901028 075763"])
+def test_a_barcode_in_groups_of_digits_is_the_same_product(code, save, settings):
+    results = scored([save([scan("T", 1, barcode=code, price=9)])], settings)
+    assert results["T/2026-03-01"]["rules"][-1] == {"id": "D17", "value": 0.2, "limit": 0.85}
+
+
 def real_events(path, terminals=None):
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
         rows = (

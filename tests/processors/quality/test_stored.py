@@ -1,13 +1,15 @@
 """The stored records: their bytes, which later versions must read, and what readers get."""
 
 import json
+import random
 
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from processors.quality.codec import decode, encode
 from processors.quality.keys import keys_of
+from processors.quality.policy import Shop
 from processors.quality.rows import BOOK, EVENT, bounds_of, matrix_of, rows_of
 from processors.quality.stored import MONTHS, month_names, name_of, read_days, read_month
 from processors.values import Values
@@ -69,3 +71,23 @@ def test_current_gives_the_published_results_and_tombstones_for_the_rest():
     ]:
         there, gone = bench.job.current(topic, [key.encode(), absent.encode()], bench)
         assert (json.loads(there.value), gone.value) == (bench.published[key], None)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6))
+def test_records_match_what_was_published_however_wild_the_clocks(seed):
+    chance = random.Random(seed)
+    bench = Bench(register={b"A": Shop(enrolled_day=20_400), b"Z": Shop(enrolled_day=20_515)})
+    days = dict.fromkeys("ABC"[: chance.randint(1, 3)], 1)
+    for _ in range(20):
+        terminal = chance.choice(list(days))
+        days[terminal] += chance.choice([0, 1, 1, 1, 2, 9, -3, -9, 40, -40, 400, -400])
+        bench.take(trading(terminal, days[terminal])[: chance.choice([1, 3, 11])])
+        bench.wait(chance.choice([0, 0, 0, 1, 40]))
+        if chance.random() < 0.2:
+            bench.restart()
+    assert bench.checkpoint() == []
+    for month in map(read_month, bench.tables["months"].values()):
+        assert month.result() == bench.published[f"{month.terminal}/{month.month}"]
+        for day in read_days(bench, month.terminal, month.month):
+            assert day.result() == bench.published[f"{month.terminal}/{day.date}"]
