@@ -10,7 +10,14 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from processors.quality.stored import MONTHS, daily_results, month_names, name_of, read_month
+from processors.quality.stored import (
+    MONTHS,
+    MonthRecord,
+    daily_results,
+    month_names,
+    name_of,
+    read_month,
+)
 from stayscan.dashboard.intake import BODY_BYTES_MAX, split_events
 from stayscan.dashboard.lists import Filters, listed
 from stayscan.dashboard.services import ForTills, ForUsers, Services, Unchecked
@@ -75,11 +82,7 @@ def list_terminals(
     if rows is None:
         return _page(request, query, [], 0)
     rows = listed(rows, query.condition(), query.sort)
-    items = [
-        month.result() | {name: getattr(month, name) for name in TERMINAL_FIELDS}
-        for month in services.index.records(rows[query.window])
-        if month
-    ]
+    items = list(map(_with_shop, filter(None, services.index.records(rows[query.window]))))
     return _page(request, query, items, len(rows))
 
 
@@ -151,6 +154,12 @@ async def _body(request: Request) -> bytes:
         if len(body) > BODY_BYTES_MAX:
             raise too_large
     return bytes(body)
+
+
+def _with_shop(month: MonthRecord) -> msgspec.Raw:
+    """Joins the two objects as text, which spares decoding the month."""
+    shop = msgspec.json.encode({name: getattr(month, name) for name in TERMINAL_FIELDS})
+    return msgspec.Raw(month.as_json()[:-1] + b"," + shop[1:])
 
 
 def _months(services: Services, terminal: str, period: Period) -> list[bytes]:
