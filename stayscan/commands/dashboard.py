@@ -20,7 +20,7 @@ Listen = Annotated[
 def dashboard(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FILE...", help="Exports to add to the store first."),
+        typer.Argument(metavar="FILE", help="Exports to add to the store first."),
     ] = None,
     listen: Listen = None,
     store: Store = None,

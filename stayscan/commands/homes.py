@@ -14,7 +14,7 @@ app = typer.Typer(add_completion=False)
 def homes(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FILE...", help="Frames, or tables of fixes or stays."),
+        typer.Argument(metavar="FILE", help="Frames, or tables of fixes or stays."),
     ] = None,
     format: Annotated[
         Literal["table", "jsonl", "csv", "geojson"] | None,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The files to read.")]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE", help="The files to read.")]
 Format = Annotated[
     Literal["table", "jsonl", "csv"] | None,
     typer.Option("--format", help="Default: by the ending of -o, else table."),
