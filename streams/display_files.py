@@ -124,8 +124,12 @@ def _read_scans(
     if not any(chunk["item"].count() for chunk in chunks):
         raise UserError(f"There is no scan with a barcode in {', '.join(map(str, paths))}.")
     scans = pl.concat(chunks)
-    # Two like lines with no id are two sales in one file, but one sale where exports overlap.
-    occurrence = pl.when(~pl.col("has_id")).then(pl.int_range(pl.len()).over("file", "identity"))
-    kept = scans.filter(pl.struct("identity", occurrence=occurrence).is_first_distinct())
-    skipped.add("a repeated scan", scans.height - kept.height)
-    return kept.drop("file", "has_id", "identity")
+    count = scans.height
+    if scans["has_id"].any():
+        scans = scans.filter(~pl.col("has_id") | pl.col("identity").is_first_distinct())
+    if len(paths) > 1:
+        # Two like lines with no id are two sales in one file, but one sale where exports overlap.
+        occurrence = pl.int_range(pl.len()).over("file", "identity")
+        scans = scans.filter(pl.struct("identity", occurrence=occurrence).is_first_distinct())
+    skipped.add("a repeated scan", count - scans.height)
+    return scans.drop("file", "has_id", "identity")

@@ -1,11 +1,12 @@
 """Everything that `shelf value` tells."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import polars as pl
 
 from processors.display.arrangement import MONTH_DAYS, suggest_arrangement
-from processors.display.effects import CELL, estimate_effects
+from processors.display.effects import CELL, Z_95, estimate_effects
 from processors.display.stands import STALE_DAYS, STAND, Stands
 from processors.errors import UserError
 from processors.product_names import name_key
@@ -35,6 +36,15 @@ class Valuation:
         return self.positions["value"].count() > 0
 
     @property
+    def is_clear(self) -> bool:
+        """Whether some position stands out by more than chance would give among so many."""
+        deviations = NormalDist().inv_cdf(1 - 0.025 / self.positions.height)
+        error = (pl.col("high") / pl.col("low")).log() / (2 * Z_95)
+        return bool(
+            self.positions.select((pl.col("value").log().abs() > deviations * error).any()).item()
+        )
+
+    @property
     def gain(self) -> float:
         """The share by which the arrangement is expected to raise takings."""
         now, after = self.arrangement.select(pl.col("takings", "takings_after").sum()).row(0)
@@ -52,6 +62,8 @@ class Valuation:
                 )
             lines.append(
                 f"The suggested arrangement is expected to add {self.gain:.1%} to takings."
+                if self.is_clear
+                else "These differences could be chance, so do not rearrange by them yet."
             )
         else:
             lines.append(

@@ -37,8 +37,9 @@ def display_report(valuation: Valuation, source: str) -> Report:
         "The best sellers among the products shown, sized by packs a month in all the shops.",
     )
     sections = [Section("Sales across the cabinet", [sales])]
-    if valuation.is_valued:
+    if valuation.is_clear:
         figures.append((f"{valuation.gain:+.1%}", "takings expected if rearranged"))
+    if valuation.is_valued:
         sections += [_values(valuation), _arrangement(valuation)]
     sections += [Section("Monthly sales", [cloud]), _products(valuation)]
     return Report("Shelf value", source, figures, valuation.findings(), sections)

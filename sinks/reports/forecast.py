@@ -73,8 +73,11 @@ def _section(comparison: Comparison, heading: str, rows: str, how: str) -> Secti
     training, test = comparison.split
     headers = ["Method", "Validation RMSE", *(f"Test {word}" for word in _SCORES.values())]
     lines: list[list[Cell]] = [
-        [f"{name} (chosen)" if name == comparison.default else name, trial.rmse]
-        + [comparison.scores(name)[score] for score in _SCORES]
+        [
+            f"{name} (chosen)" if name == comparison.default else name,
+            trial.rmse,
+            *(comparison.scores(name)[score] for score in _SCORES),
+        ]
         for name, trial in comparison.trials.items()
     ]
     return Section(

@@ -49,6 +49,7 @@ def test_the_planted_effect_is_recovered_although_best_sellers_get_the_best_plac
     assert price["value"] == pytest.approx(PRICE_ELASTICITY, abs=0.2)
     assert facings["value"] is None
     assert (valuation.gain > 0.03) == bool(strength)
+    assert ("could be chance" in valuation.findings()[2]) != bool(strength)
 
 
 def test_one_photo_of_one_shop_gives_no_values_and_says_why():
