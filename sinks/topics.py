@@ -92,15 +92,21 @@ class Admin:
             )
         return found
 
-    def bounds(self, name: str, numbers: Iterable[int]) -> dict[int, Bounds]:
+    def bounds(
+        self, name: str, numbers: Iterable[int], since_ms: int | None = None
+    ) -> dict[int, Bounds]:
+        """With `since_ms`, they start at the first message stamped then or later."""
+        start = OffsetSpec.EARLIEST if since_ms is None else since_ms
         partitions = [TopicPartition(self.cluster.topic(name), number) for number in numbers]
         with kafka_errors(self.cluster):
             first, end = (
                 self.client.list_partition_offsets(
                     dict.fromkeys(partitions, which), "read_committed", TIMEOUT_MS
                 )
-                for which in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
+                for which in (start, OffsetSpec.LATEST)
             )
+        # Kafka answers -1 if no message is that new.
+        first = {each: end[each] if found.offset < 0 else found for each, found in first.items()}
         return {each.partition: Bounds(first[each].offset, end[each].offset) for each in partitions}
 
     def committed(self, name: str) -> dict[int, int]:

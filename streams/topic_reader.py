@@ -27,12 +27,17 @@ class _Versioned(msgspec.Struct):
 
 
 def read_topic(
-    cluster: Cluster, name: str, follow: bool = False, from_end: bool = False
+    cluster: Cluster,
+    name: str,
+    follow: bool = False,
+    from_end: bool = False,
+    since_ms: int | None = None,
 ) -> Iterator[list[TopicMessage]]:
     """Committed messages, in order within each partition. `name` has no prefix."""
     with Admin(cluster) as admin, asyncio.Runner() as loop:
         numbers = range(admin.require([name])[name].partition_count)
-        bounds = {Source(cluster.topic(name), n): b for n, b in admin.bounds(name, numbers).items()}
+        by_number = admin.bounds(name, numbers, since_ms)
+        bounds = {Source(cluster.topic(name), number): each for number, each in by_number.items()}
         offsets = {source: end if from_end else first for source, (first, end) in bounds.items()}
         fetcher = loop.run(Fetcher(cluster, FETCH_BYTES).__aenter__())
         silent_fetches = 0
@@ -58,6 +63,14 @@ def read_topic(
             loop.run(fetcher.__aexit__())
 
 
+def version_of(result: bytes | None) -> int:
+    """0 for a tombstone, or anything else that has none."""
+    try:
+        return msgspec.json.decode(result or b"", type=_Versioned).version
+    except (ValueError, msgspec.DecodeError):
+        return 0
+
+
 def latest_of_each_key(messages: Iterable[TopicMessage]) -> list[TopicMessage]:
     """By key. The highest version wins, else the last; a tombstone removes the key."""
     latest: dict[bytes, tuple[int, TopicMessage]] = {}
@@ -66,10 +79,7 @@ def latest_of_each_key(messages: Iterable[TopicMessage]) -> list[TopicMessage]:
         if value is None:
             latest.pop(key, None)
             continue
-        try:
-            version = msgspec.json.decode(value, type=_Versioned).version
-        except (ValueError, msgspec.DecodeError):
-            version = 0
+        version = version_of(value)
         if key not in latest or version >= latest[key][0]:
             latest[key] = version, message
     return [latest[key][1] for key in sorted(latest)]

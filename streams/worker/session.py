@@ -14,6 +14,7 @@ from streams.checkpoints import OwnedPartition, Position
 from streams.fetching import Fetched, Source
 from streams.record_batches import Batch
 from streams.worker.delivery import Delivery
+from streams.worker.inherited import without_overtaken
 from streams.worker.positions import find_loss
 from streams.worker.rejects import turn_away
 from streams.worker.services import Services
@@ -44,7 +45,8 @@ class Session:
         # Again at each claim, since a Redis that comes back empty has forgotten it.
         services.store.record_partition_count(topic.partition_count)
         self.owned = OwnedPartition(services.store.partition(spec.name, source.number), spec, owner)
-        self.owned.outbox = self.owned.lease.outbox()
+        inherited = self.owned.lease.outbox()
+        self.owned.outbox = without_overtaken(inherited, spec.output_topics, services.cluster)
         self.delivery = Delivery(self.owned, spec, services.publisher)
         try:
             self._find_start(offset_published, on_loss)

@@ -5,13 +5,16 @@ import json
 
 import pytest
 
+from sinks.clock import now_ms
 from sinks.cluster import Cluster
-from sinks.publisher import Publisher
+from sinks.messages import Message, decode_entry, encode_entry
+from sinks.publisher import Publisher, publish
 from sinks.store.interface import Fenced, Owner
 from sinks.store.opening import open_store
 from streams.checkpoints import OwnedPartition, Position
 from streams.direct import write_directly
 from streams.worker.delivery import Delivery
+from streams.worker.inherited import without_overtaken
 from tests.services.workers import records
 from tests.streams.worker.counting import COUNTING, TOTALS
 
@@ -60,6 +63,21 @@ def test_result_that_kafka_has_not_acknowledged_stays_in_the_outbox(store, topic
     asyncio.run(story())
     assert counts(topics) == [1]
     assert checkpointed(store, 3).outbox == []
+
+
+def test_outbox_of_an_older_copy_is_not_sent_over_later_results(topics):
+    def result(key, version, topic="residences"):
+        return Message(topic, key, json.dumps({"version": version}).encode())
+
+    now = now_ms()
+    publish(topics, [result(b"overtaken", now + 1), result(b"sent", now)])
+    kept = [result(b"sent", now), result(b"unsent", now), result(b"overtaken", now, "rejected")]
+    outbox = [encode_entry([result(b"overtaken", now)]), encode_entry(kept)]
+    entries = without_overtaken(outbox, ["residences"], topics)
+    assert [[(each.topic, each.key) for each in decode_entry(entry)] for entry in entries] == [
+        [],
+        [(each.topic, each.key) for each in kept],
+    ]
 
 
 def test_direct_writer_fills_no_outbox_where_no_worker_has_been(store):
