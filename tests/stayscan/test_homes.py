@@ -75,7 +75,7 @@ def test_a_grid_of_settings_is_scored_and_drawn(stayscan, tmp_path):
         (200, 5, 1),
         (200, 500, 0),
     ]
-    assert (tmp_path / "map.html").read_text().count("<svg class=\"stay-map\"") == 4 * 4
+    assert (tmp_path / "map.html").read_text().count('<svg class="stay-map"') == 4 * 4
 
 
 def test_geojson_export_and_forget(stayscan, tmp_path):
