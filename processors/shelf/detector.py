@@ -12,6 +12,7 @@ from torch.nn import functional
 from torchvision.ops import box_iou, nms
 
 from processors.shelf.backbone import Backbone
+from processors.shelf.grid import in_cabinet
 from processors.shelf.photos import Boxes, pack_size, scaled
 
 STRIDE = 8
@@ -32,7 +33,7 @@ class Detections(NamedTuple):
     scores: NDArray[np.float64]
 
     def whole_packs(self, size: tuple[int, int]) -> "Detections":
-        """Without doubtful boxes, and packs that the edge of a picture of this size cuts off."""
+        """Those that are sure, in the cabinet, and not cut off in a picture of this size."""
         boxes, scores = self.boxes[self.scores >= _SURE], self.scores[self.scores >= _SURE]
         if not len(boxes):
             return Detections(boxes, scores)
@@ -40,6 +41,7 @@ class Detections(NamedTuple):
         usual = np.median(sides, axis=0)
         at_edge = np.minimum(boxes[:, :2], size - boxes[:, 2:]) < 0.05 * usual
         whole = ~(at_edge & (sides < 0.7 * usual)).any(axis=1)
+        whole[whole] = in_cabinet(boxes[whole])
         return Detections(boxes[whole], scores[whole])
 
 

@@ -15,10 +15,7 @@ def grid_positions(boxes: Boxes) -> NDArray[np.int64]:
     positions = np.zeros((len(boxes), 2), np.int64)
     if not len(boxes):
         return positions
-    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
-    # Packs differ in height, but stand on one shelf.
-    feet = (boxes[:, 0] + boxes[:, 2]) / 2 + 1j * boxes[:, 3]
-    feet = feet * np.exp(-1j * _tilt(feet, widths, heights))
+    feet, widths, heights = _levelled(boxes)
     rows = _rows(feet, heights)
     firsts = [row[0] for row in rows]
     lefts = feet.real - widths / 2
@@ -29,6 +26,39 @@ def grid_positions(boxes: Boxes) -> NDArray[np.int64]:
         positions[row, 0] = number
         positions[row, 1] = (1 + np.floor(gaps + 1 - _GAP_MIN).clip(0)).cumsum()
     return positions
+
+
+def in_cabinet(boxes: Boxes) -> NDArray[np.bool_]:
+    """False for a few boxes that stand beside the rest, and not on its shelves.
+
+    They are other goods or the next cabinet, and would shift every row and column.
+    """
+    kept = np.ones(len(boxes), bool)
+    if not len(boxes):
+        return kept
+    feet, widths, heights = _levelled(boxes)
+    order = np.argsort(feet.real - widths / 2)
+    reached = np.maximum.accumulate((feet.real + widths / 2)[order])
+    gaps = (feet.real - widths / 2)[order[1:]] - reached[:-1]
+    blocks = np.split(order, np.flatnonzero(gaps > np.median(widths) / 5) + 1)
+    main = max(blocks, key=len)
+    shelves = [feet[main[row]] for row in _rows(feet[main], heights[main])]
+    for block in blocks:
+        if len(block) < len(main) / 4:
+            end = 0 if feet[block[0]].real < feet[main[0]].real else -1
+            drops = abs(feet.imag[block, None] - [shelf[end].imag for shelf in shelves]).min(axis=1)
+            kept[block] = np.mean(drops < heights[block] / 6) > 0.5
+    return kept
+
+
+def _levelled(
+    boxes: Boxes,
+) -> tuple[NDArray[np.complex128], NDArray[np.float64], NDArray[np.float64]]:
+    """The middle of each box's foot, as x + iy with the tilt taken out; its width and height."""
+    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
+    # Packs differ in height, but stand on one shelf.
+    feet = (boxes[:, 0] + boxes[:, 2]) / 2 + 1j * boxes[:, 3]
+    return feet * np.exp(-1j * _tilt(feet, widths, heights)), widths, heights
 
 
 def _tilt(

@@ -3,7 +3,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from processors.shelf.grid import grid_positions
+from processors.shelf.grid import grid_positions, in_cabinet
 
 
 def boxes_at(places, degrees=0):
@@ -24,6 +24,12 @@ def test_empty_places_keep_their_columns():
     assert grid_positions(boxes_at(places)).tolist() == places
 
 
+def test_goods_beside_the_cabinet_are_left_out_but_packs_past_an_empty_column_are_not():
+    cabinet = [[row, column] for row in (1, 2, 3) for column in (1, 2, 3, 4, 5, 7)]
+    boxes = boxes_at([*cabinet, [1.5, -1], [2.4, 9]], degrees=4)
+    assert in_cabinet(boxes).tolist() == [True] * len(cabinet) + [False] * 2
+
+
 def test_no_pack_and_one_pack():
     assert grid_positions(np.empty((0, 4))).tolist() == []
     assert grid_positions(boxes_at([(4, 7)])).tolist() == [[1, 1]]
@@ -35,5 +41,6 @@ def test_real_photos_in_perspective(data):
     for photo in labels.partition_by("image"):
         boxes = photo.select("x", "y", "width", "height").to_numpy().astype(float)
         boxes[:, 2:] += boxes[:, :2]
+        assert in_cabinet(boxes).all()
         wanted = photo.select(pl.col("row") - pl.col("row").min() + 1, "column")
         assert grid_positions(boxes).tolist() == wanted.to_numpy().tolist(), photo["image"][0]
