@@ -67,7 +67,9 @@ def add_events(
 ) -> EventDays:
     """`ledger` is sorted, and has all the kept days of the terminals in `new`."""
     kept_codes = code_of(ledger["terminal"], ledger["day"])
-    old_codes = _days_to_reread(day_codes(new), kept_codes, len(roster.keys))
+    earliest = np.full(len(roster.keys), np.iinfo(np.int64).max)
+    np.minimum.at(earliest, new["terminal"], day_codes(new))
+    old_codes = _days_to_reread(earliest, kept_codes)
     stored = records.get(EVENTS, roster.day_names(old_codes))
     old, books = decode(stored, EVENT, BOOK)
     old_terminals = split_codes(old_codes)[0]
@@ -94,13 +96,16 @@ def add_events(
         added[column] = days[column]
     ledger = joined(picked(ledger, ~find(codes, kept_codes)[1]), added)
     ledger = picked(ledger, np.argsort(code_of(ledger["terminal"], ledger["day"]), kind="stable"))
-    return EventDays(days, sold, ledger, changed, repeats, excess)
+
+    # An earlier day was read only for its closing stock, and its month may have been dropped.
+    is_changed = codes >= earliest[days["terminal"]]
+    sold = picked(sold, is_changed[sold["owner"]])
+    sold["owner"] = is_changed.cumsum()[sold["owner"]] - 1
+    return EventDays(picked(days, is_changed), sold, ledger, changed, repeats, excess)
 
 
-def _days_to_reread(new_codes: Integers, kept_codes: Integers, terminal_count: int) -> Integers:
+def _days_to_reread(earliest: Integers, kept_codes: Integers) -> Integers:
     """From each terminal's first new day on, as book stock carries over; at least its last day."""
-    earliest = np.full(terminal_count, np.iinfo(np.int64).max)
-    np.minimum.at(earliest, split_codes(new_codes)[0], new_codes)
     terminals = split_codes(kept_codes)[0]
     is_wanted = kept_codes >= earliest[terminals]
     is_wanted[run_bounds(terminals)[1:] - 1] = True

@@ -224,9 +224,11 @@ class QualityJob:
             self._time.follow(self.roster.heads)
         self._is_fresh = False
         self._time.pass_time(now_ms, caught_up)
-        # While it only keeps pace with the wall clock, the stored one still gives the same time.
-        moved_ms = self._time.time_ms - before.time_ms
-        if self._time.time_ms and (self._pending or moved_ms != now_ms - before.wall_ms):
+        # While it only keeps pace with the wall clock, it is stored once a day.
+        keeps_pace = self._time.time_ms - before.time_ms == now_ms - before.wall_ms
+        day = self._policy.calendar.day
+        is_same_day = day(self._time.time_ms) == day(before.time_ms)
+        if self._time.time_ms and (self._pending or not (keeps_pace and is_same_day)):
             changes.records[TERMINALS][_TIME_NAME] = _TIME.pack(*astuple(self._time))
 
     def _histories(self, terminals: Integers) -> tuple[Rows, Rows]:

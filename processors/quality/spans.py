@@ -62,10 +62,10 @@ class Spans:
         """Returns each terminal's first day whose state has changed, or NO_LAST_DAY."""
         heads = self._roster.heads
         todays = self._policy.calendar.days(np.maximum(self._clocks_ms(), self._time.time_ms))
-        last_seen = np.maximum(heads["last_event_day"], heads["first_day"])
+        firsts = self._first_days()
+        last_seen = np.maximum(heads["last_event_day"], firsts)
         todays = np.where(last_seen > 0, np.minimum(todays, last_seen + SILENT_DAYS_MAX), todays)
         sealed = heads["sealed_day"]
-        firsts = self._first_days()
         lasts = np.maximum.reduce(
             [todays, heads["last_event_day"], heads["loaded_last_day"], sealed]
         )

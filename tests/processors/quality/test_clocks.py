@@ -96,6 +96,8 @@ def test_an_idle_partition_moves_on_by_elapsed_time_only_once_caught_up():
     bench.wait(1.1)
     assert bench.days("A") == dates(1, 2, 3)
     assert bench.days("A", final=True) == dates(1, 2)
+    bench.restart()
+    assert bench.checkpoint(caught_up=False) == []
 
 
 def test_an_enrolled_terminal_that_never_sends_is_scored_from_the_start_of_the_data():
@@ -170,3 +172,12 @@ def test_a_terminal_that_comes_back_after_a_month_is_believed():
     bench.feed(in_time_order(district(*range(1, 43)), trading("T", 1, 40, 41, 42)))
     assert bench.days("T", final=True) == dates(*range(1, 42))
     assert bench.day("T", 41)["score"] == 100
+
+
+def test_a_terminal_that_comes_back_after_its_days_were_dropped_keeps_their_totals():
+    bench = Bench()
+    bench.feed(trading("T", 1, 2, 3))
+    bench.wait(200)
+    march = bench.published["T/2026-03"]
+    bench.feed(trading("T", 204, 205))
+    assert bench.published["T/2026-03"] == march and bench.day("T", 204)["score"] == 100
