@@ -31,7 +31,7 @@ _key_hash = lru_cache(maxsize=1 << 16)(key_hash)
 class Publisher:
     """Check first that the topics exist: some brokers create the ones they are asked about."""
 
-    def __init__(self, cluster: Cluster, deadline_s: float = DEADLINE_S) -> None:
+    def __init__(self, cluster: Cluster, deadline_s: float | None = DEADLINE_S) -> None:
         self._cluster = cluster
         self._deadline_s = deadline_s
 

@@ -40,7 +40,7 @@ class Detections(NamedTuple):
         sides = boxes[:, 2:] - boxes[:, :2]
         usual = np.median(sides, axis=0)
         at_edge = np.minimum(boxes[:, :2], size - boxes[:, 2:]) < 0.05 * usual
-        whole = ~(at_edge & (sides < 0.7 * usual)).any(axis=1)
+        whole = np.asarray(~(at_edge & (sides < 0.7 * usual)).any(axis=1))
         whole[whole] = in_cabinet(boxes[whole])
         return Detections(boxes[whole], scores[whole])
 

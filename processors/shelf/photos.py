@@ -40,7 +40,7 @@ def pack_size(boxes: Boxes) -> float:
 
 def areas(boxes: Boxes) -> NDArray[np.float64]:
     sides = (boxes[..., 2:] - boxes[..., :2]).clip(0)
-    return sides[..., 0] * sides[..., 1]
+    return np.asarray(sides[..., 0] * sides[..., 1], np.float64)
 
 
 def overlaps(first: Boxes, second: Boxes) -> NDArray[np.float64]:
@@ -48,7 +48,8 @@ def overlaps(first: Boxes, second: Boxes) -> NDArray[np.float64]:
     starts = np.maximum(first[:, None, :2], second[:, :2])
     ends = np.minimum(first[:, None, 2:], second[:, 2:])
     shared = areas(np.concatenate([starts, ends], axis=2))
-    return shared / (areas(first)[:, None] + areas(second) - shared).clip(1e-9)
+    union = areas(first)[:, None] + areas(second) - shared
+    return np.asarray(shared / union.clip(1e-9), np.float64)
 
 
 def scaled(picture: Image.Image, factor: float) -> Image.Image:

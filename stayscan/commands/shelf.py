@@ -86,7 +86,7 @@ def train(
 def read(
     photos: Annotated[
         list[Path],
-        typer.Argument(metavar="PHOTO...", exists=True, help="Photos, or folders of them."),
+        typer.Argument(metavar="PHOTO", exists=True, help="Photos, or folders of them."),
     ],
     gallery: Annotated[Path, GALLERY],
     model: Model = MODEL,

@@ -17,7 +17,7 @@ Quality = Annotated[
 
 def value(
     positions: Annotated[Path, typer.Argument(metavar="POSITIONS", help="From `shelf read`.")],
-    sales: Annotated[list[Path], typer.Argument(metavar="SALES...", help="POS events.")],
+    sales: Annotated[list[Path], typer.Argument(metavar="SALES", help="POS events.")],
     products: Products = None,
     quality: Quality = None,
     product: Annotated[

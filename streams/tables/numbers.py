@@ -22,7 +22,7 @@ class NumberReader:
     """Reads one table's numbers. `rescan` gives all their cells again, to settle `1,234`."""
 
     def __init__(self, rescan: Callable[[], Iterable[pl.Series]], separator: str) -> None:
-        self._rescan = rescan
+        self._rescan, self._separator = rescan, separator
         # Where the comma is the decimal mark, exports use another separator.
         self._may_use_decimal_comma = separator not in ("", ",")
 
@@ -42,7 +42,14 @@ class NumberReader:
     def _has_thousands_points(self, cells: pl.Series) -> bool:
         if not self._may_use_decimal_comma or self.__dict__.get("_decimal_mark") == ".":
             return False
-        return cells.str.contains(_EITHER).any() and self._decimal_mark == ","
+        is_either = cells.str.contains(_EITHER)
+        if not is_either.any():
+            return False
+        # 869 beside 1.453, in the kind of file that countries with a decimal comma save.
+        is_odd = self._separator == ";" and cells.str.contains(r"^\d{1,3}$").any()
+        if is_odd and self._decimal_mark is None:
+            raise _unsettled(is_either, "point")
+        return self._decimal_mark == ","
 
     def _spelled(self, cells: pl.Series, words: Mapping[str, float]) -> pl.Series:
         text = _bare(cells)
@@ -53,11 +60,7 @@ class NumberReader:
             if self._decimal_mark == ",":
                 is_comma |= is_either
             elif self._decimal_mark is None and self._may_use_decimal_comma and has_comma.any():
-                raise AmbiguousCell(
-                    has_comma.arg_true()[0],
-                    "may have a decimal comma or a thousands comma, and no other number in the "
-                    "file settles it; save the numbers with a decimal point and no other mark",
-                )
+                raise _unsettled(has_comma, "comma")
         without_commas = text.str.replace_all(",", "", literal=True)
         plain = without_commas.zip_with(text.str.contains(_POINT_DECIMAL).fill_null(False), text)
         if is_comma.any():
@@ -81,6 +84,14 @@ class NumberReader:
             if is_comma.any() or is_point.any():
                 return "," if is_comma.sum() > is_point.sum() else "."
         return None
+
+
+def _unsettled(is_doubtful: pl.Series, mark: str) -> AmbiguousCell:
+    return AmbiguousCell(
+        is_doubtful.arg_true()[0],
+        f"may have a decimal {mark} or a thousands {mark}, and no other number in the file "
+        "settles it; save the file with commas between cells and a decimal point as the only mark",
+    )
 
 
 def _bare(cells: pl.Series) -> pl.Series:

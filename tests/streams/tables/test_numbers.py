@@ -49,3 +49,10 @@ def test_later_rows_settle_the_mark(tmp_path, monkeypatch, cell, later, separato
 def test_unsettled_comma_stops_with_line_and_value(tmp_path):
     with pytest.raises(UserError, match="line 3, '1,234' may have a decimal comma"):
         amounts(tmp_path, ["7", "1,234"])
+
+
+def test_a_point_among_whole_numbers_between_semicolons_is_not_guessed(tmp_path):
+    with pytest.raises(UserError, match=r"line 3.*thousands point"):
+        amounts(tmp_path, ["869", "1.453", "816"])
+    assert amounts(tmp_path, ["869", "1.453", "0.5"]) == [869, 1.453, 0.5]
+    assert amounts(tmp_path, ["2.869", "1.453"]) == [2.869, 1.453]
