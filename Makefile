@@ -40,3 +40,8 @@ $(BIN)/uv:
 .venv/compiled: $(shell grep -rlE --include='*.py' 'compiled|numpy' $(SOURCES)) | $(BIN)/uv
 	find $(SOURCES) benchmarks -name '*.nb[ic]' -delete
 	touch $@
+
+docs: setup
+	$(BIN)/python -m stayscan.contracts
+	$(BIN)/python -m tests.processors.quality.test_rules
+	$(BIN)/python -m tests.stayscan.test_settings

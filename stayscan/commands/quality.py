@@ -30,7 +30,7 @@ app = typer.Typer(
 def score(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FILE...", help="Tables or JSON Lines of POS events."),
+        typer.Argument(metavar="FILE", help="Tables or JSON Lines of POS events."),
     ] = None,
     monthly: Annotated[
         bool, typer.Option("--monthly", help="One total, grade and class for each month.")
