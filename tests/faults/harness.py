@@ -111,6 +111,8 @@ class Run:
         traffic.send(self.cluster, part, style, self.random)
         time.sleep(self.random.uniform(0, 0.6))
         self.check_workers()
+        if fault != "restore_older_redis" and self.random.random() < 0.15:
+            self.copy_redis()
         getattr(self, fault)()
         self.outcome.faults[fault] += 1
 
@@ -178,16 +180,9 @@ class Run:
         shutil.copytree(self.redis.folder / "appendonlydir", self.folder / "older")
 
     def restore_older_redis(self):
-        """Goes back to the last such fault, or to the start."""
         self.redis.kill()
-        files, older, newer = (
-            self.redis.folder / "appendonlydir",
-            self.folder / "older",
-            self.folder / "newer",
-        )
-        files.rename(newer)
-        older.rename(files)
-        newer.rename(older)
+        shutil.rmtree(self.redis.folder / "appendonlydir")
+        shutil.copytree(self.folder / "older", self.redis.folder / "appendonlydir")
         self.redis.start()
 
     def fill_redis(self):
