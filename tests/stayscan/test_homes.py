@@ -75,7 +75,8 @@ def test_a_grid_of_settings_is_scored_and_drawn(stayscan, tmp_path):
         (200, 5, 1),
         (200, 500, 0),
     ]
-    assert (tmp_path / "map.html").read_text().count('<svg class="stay-map"') == 4 * 4
+    vehicles = (tmp_path / "map.html").read_text().split("<template")[1:]
+    assert [vehicle.count('<svg class="stay-map"') for vehicle in vehicles] == [4] * 4
 
 
 def test_geojson_export_and_forget(stayscan, tmp_path):
