@@ -1,6 +1,6 @@
 """Seeded faults against both jobs on real Kafka and Redis. Fails if any result differs.
 
-The full run takes about half an hour.
+The full run takes about a quarter of an hour.
 """
 
 import argparse
