@@ -48,7 +48,7 @@ def _kind_of(path: Path, options: ReadOptions) -> str:
     with open_source(path) as source:
         file = VehicleFile(source, options, Skipped())
         if file.is_recognised:
-            return "frames" if file._has_frames() else "fixes"
+            return "frames" if file.has_frames() else "fixes"
         if is_pos_table(Table(source, options)):
             return "pos"
     raise UserError(

@@ -3,6 +3,7 @@
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from io import SEEK_END, BytesIO
@@ -33,26 +34,33 @@ def sort_frames(
     keys = list(by)
     with ExitStack() as files:
         spill: _Spill | None = None
-        runs: list[list[_Page]] = []
+        # Sorting and merging release the GIL, so they overlap with reading and with the caller.
+        sorter = ThreadPoolExecutor(1)
+        sorting: list[Future[list[_Page]]] = []
         held: list[pl.DataFrame] = []
         held_bytes = 0
         for frame in frames:
             held.append(frame)
             held_bytes += _size_bytes(frame)
             if held_bytes >= run_bytes:
-                spill = spill or _Spill(files.enter_context(tempfile.TemporaryFile()), run_bytes)
-                runs.append(spill.write([_sorted(held, keys)]))
+                if spill is None:
+                    spill = _Spill(files.enter_context(tempfile.TemporaryFile()), run_bytes)
+                    files.enter_context(sorter)
+                if sorting:
+                    sorting[-1].result()
+                sorting.append(sorter.submit(spill.write, map(_sorted, [held], [keys])))
                 held, held_bytes = [], 0
         if spill is None:
             ordered: Iterable[pl.DataFrame] = [_sorted(held, keys)] if held else []
         else:
+            runs = [run.result() for run in sorting]
             if held:
                 runs.append(spill.write([_sorted(held, keys)]))
             held = []
             while len(runs) > RUNS_MERGED:
                 groups = [runs[at : at + RUNS_MERGED] for at in range(0, len(runs), RUNS_MERGED)]
                 runs = [spill.write(_merge(spill, group, keys)) for group in groups]
-            ordered = _merge(spill, runs, keys)
+            ordered = _one_ahead(_merge(spill, runs, keys), sorter)
         held = []
         for frame in ordered:
             yield from frame.iter_slices(CHUNK_ROWS)
@@ -72,6 +80,16 @@ def whole_ids(frames: Iterable[pl.DataFrame], id_column: str) -> Iterator[pl.Dat
         held.append(frame.slice(last_start))
     if held:
         yield pl.concat(held)
+
+
+def _one_ahead(frames: Iterator[pl.DataFrame], pool: ThreadPoolExecutor) -> Iterator[pl.DataFrame]:
+    def advance() -> pl.DataFrame | None:
+        return next(frames, None)
+
+    coming = pool.submit(advance)
+    while (frame := coming.result()) is not None:
+        coming = pool.submit(advance)
+        yield frame
 
 
 def _size_bytes(frame: pl.DataFrame) -> int:

@@ -57,7 +57,7 @@ class VehicleFile:
     @property
     def is_recognised(self) -> bool:
         """Whether this is vehicle input at all. Reading one that is not raises UserError."""
-        return self._has_frames() or any(map(self._fits, (FIXES, STAYS, TRIPS)))
+        return self.has_frames() or any(map(self._fits, (FIXES, STAYS, TRIPS)))
 
     def raw_frames(self) -> Iterator[RawFrames]:
         if self._table is not None:
@@ -67,7 +67,7 @@ class VehicleFile:
         return frames.hex_line_frames(self._source)
 
     def rows(self) -> Iterator[pl.DataFrame]:
-        if not self._has_frames():
+        if not self.has_frames():
             yield from self._table_rows(ID_BYTES_MAX)
             return
         own, is_readable = Skipped(), False
@@ -88,7 +88,7 @@ class VehicleFile:
 
         Damaged frames are included, for the workers to reject. Their key may be empty.
         """
-        if self._has_frames():
+        if self.has_frames():
             yield from (self._frame_messages(raw, fixes) for raw, fixes in self._decoded())
             return
         for chunk in self._table_rows(ID_BYTES):
@@ -103,7 +103,7 @@ class VehicleFile:
     def _fits(self, layout: Layout) -> bool:
         return self._table is not None and self._table.fits(layout)
 
-    def _has_frames(self) -> bool:
+    def has_frames(self) -> bool:
         if self._table is None or "frame" in self._options.headers:
             return True
         # A column named `message` or `frame` may hold anything.
