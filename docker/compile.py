@@ -15,9 +15,8 @@ settings = Settings()
 _warm_up(job_specs(settings))
 Gateway(settings.gateway)._warm_up()
 
-# One vehicle and several are laid out differently in memory, and so compiled apart.
-for vehicles in (1, 5):
-    job = vehicles_spec(settings).open(Partition(0, 1), NO_RECORDS)
-    for fixes in Fleet(vehicles, days=3).fixes():
-        job.take(Values.of(frames_of(fixes)), now_ms())
-    job.checkpoint(now_ms(), caught_up=True)
+# What only real frames reach: converting coordinates and publishing a home.
+job = vehicles_spec(settings).open(Partition(0, 1), NO_RECORDS)
+for fixes in Fleet(5, days=3).fixes():
+    job.take(Values.of(frames_of(fixes)), now_ms())
+job.checkpoint(now_ms(), caught_up=True)
