@@ -20,10 +20,9 @@ from sinks.messages import Message
 from sinks.publisher import Publisher
 from sinks.topics import create_topics
 from stayscan.simulators.fleet import frames_of
-from streams.worker.settings import WorkerSettings
 from tests.services.kafka import Kafka
 from tests.services.redis import Redis
-from tests.services.workers import QUICK, Worker, records
+from tests.services.workers import AS_SHIPPED, Worker, records
 
 PARTITIONS, INTERVAL_S, SLICES = 12, 10, 100
 WARM_UP_SWEEPS, SWEEPS = 3, 3
@@ -51,10 +50,9 @@ async def drive(cluster, vehicles, sweeps, sent_ms):
 def measure(kafka, folder, vehicles):
     cluster = Cluster(kafka.address, f"live-{vehicles}")
     create_topics(cluster, PARTITIONS)
-    defaults = {name: getattr(WorkerSettings(), name.lower()) for name in QUICK}
     with (
         Redis(folder / f"redis-{vehicles}") as redis,
-        Worker(cluster, redis.url, folder, **defaults) as worker,
+        Worker(cluster, redis.url, folder, **AS_SHIPPED) as worker,
     ):
         worker.wait_for_partitions(2 * PARTITIONS)
         sent_ms = {}

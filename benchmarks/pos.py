@@ -7,7 +7,6 @@ third of their run is warm-up. The broker's CPU is charged to nobody.
 
 import argparse
 import asyncio
-import secrets
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -18,9 +17,8 @@ from pathlib import Path
 import polars as pl
 from kafka.errors import KafkaError
 
-from benchmarks.measure import cpu_s, print_table, resident_bytes, running
-from benchmarks.peers import quix_python
-from benchmarks.vehicles import PARTITIONS, Outcome, Sample, message_count, peer_command
+from benchmarks.backlogs import PARTITIONS, Outcome, message_count, peer_command, run_peer
+from benchmarks.measure import cpu_s, print_table, resident_bytes
 from sinks.cluster import Cluster
 from sinks.messages import Message
 from sinks.publisher import Publisher
@@ -30,11 +28,9 @@ from stayscan.quality_job import stored_results
 from stayscan.settings import Settings
 from stayscan.simulators.shops import District
 from stayscan.simulators.shops.formats import json_lines
-from streams.worker.settings import WorkerSettings
 from tests.services.kafka import Kafka
-from tests.services.processes import wait_until
 from tests.services.redis import Redis
-from tests.services.workers import QUICK, Worker
+from tests.services.workers import AS_SHIPPED, Worker
 
 PEERS = Path(__file__).parent / "peers/days"
 NAMES = {
@@ -43,7 +39,6 @@ NAMES = {
     "quix": "Quix Streams",
 }
 EVENTS_PER_PUBLISH = 2000
-PEER_REPORT_EVENTS = 20_000
 
 
 async def fill_backlog(cluster: Cluster, district: District) -> None:
@@ -65,12 +60,11 @@ def run_ours(
     with suppress(KafkaError):
         admin.client.delete_groups([cluster.group])
     district.price_list().write_csv(prices)
-    tuning = {name: getattr(WorkerSettings(), name.lower()) for name in QUICK}
     env = {"STAYSCAN_QUALITY__PRODUCTS": f'["{prices}"]'}
     earlier = message_count(admin, "quality.daily")
     with (
         Redis(folder / "redis") as redis,
-        Worker(cluster, redis.url, folder, env=env, **tuning) as worker,
+        Worker(cluster, redis.url, folder, env=env, **AS_SHIPPED) as worker,
     ):
         pids, idle_s = (worker.process.pid, redis.process.pid), [0.0]
 
@@ -93,38 +87,15 @@ def run_ours(
     return rate, memory, f"{days:,} days closed, in {published:,} results"
 
 
-def run_peer(
+def run_days_peer(
     name: str, admin: Admin, backlog: int, limit_s: float, folder: Path
 ) -> tuple[float, int, str]:
-    cluster, log, output = admin.cluster, folder / f"{name}.log", f"days-{secrets.token_hex(4)}"
-    topic = {cluster.topic(output): {"num_partitions": PARTITIONS, "replication_factor": 1}}
-    admin.client.create_topics(topic)
-    admin.client.wait_for_topics(topic)
-    if name == "quix":
-        command = [quix_python(), PEERS / "on_quix.py"]
-    else:
-        command = [*peer_command(name)[:-1], PEERS / "Days.java"]
-
-    def reports() -> list[list[str]]:
-        lines = log.read_text().split("\n")[:-1]
-        return [line.split()[1:] for line in lines if line.startswith("progress")]
-
-    with running([*command, cluster.brokers, *map(cluster.topic, ("pos", output))], log) as process:
-
-        def is_done() -> bool:
-            if process.poll() is not None:
-                sys.exit(f"{NAMES[name]} exited:\n{log.read_text()[-3000:]}")
-            if not (rows := reports()):
-                return False
-            used_s = float(rows[-1][2]) - float(rows[0][2])
-            return int(rows[-1][0]) > backlog - PEER_REPORT_EVENTS or used_s > limit_s
-
-        wait_until(is_done, NAMES[name], 1800, pause_s=0.5)
-        rows, memory = reports(), resident_bytes(process.pid)
-    if not int(rows[-1][1]):
+    command = peer_command(name, PEERS, "Days.java")
+    samples, memory, days = run_peer(NAMES[name], command, admin, "pos", backlog, limit_s, folder)
+    if not days:
         sys.exit(f"{NAMES[name]} finished no day.")
-    rate = Outcome([Sample(int(row[0]), float(row[2])) for row in rows], memory, "").rate
-    return rate, memory, f"{int(rows[-1][1]):,} days from {int(rows[-1][0]):,} events"
+    evidence = f"{days:,} days from {samples[-1].frames:,} events"
+    return Outcome(samples, memory, evidence).rate, memory, evidence
 
 
 def main() -> None:
@@ -159,7 +130,9 @@ def main() -> None:
                     ours, memory, evidence = run_ours(admin, district, backlog, folder)
                     rate = ours
                 else:
-                    rate, memory, evidence = run_peer(name, admin, backlog, options.limit, folder)
+                    rate, memory, evidence = run_days_peer(
+                        name, admin, backlog, options.limit, folder
+                    )
                 ratio = f"{ours / rate:.2f}" if ours else ""
                 yield NAMES[name], int(round(rate, -3)), ratio, memory >> 20, evidence
 

@@ -8,7 +8,6 @@ Ours runs twice: on vehicles that are new, and on vehicles with a full window of
 
 import argparse
 import asyncio
-import secrets
 import sys
 import tempfile
 import time
@@ -17,16 +16,14 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 import polars as pl
-import psutil
 from kafka.errors import KafkaError
 
-from benchmarks.measure import STAYSCAN, cpu_s, print_table, resident_bytes, run, running
-from benchmarks.peers import TOOLS, quix_python
+from benchmarks.backlogs import PARTITIONS, Outcome, Sample, message_count, peer_command, run_peer
+from benchmarks.measure import STAYSCAN, cpu_s, print_table, resident_bytes, run
 from processors.accuracy import accuracy
 from processors.vehicles.settings import VehicleSettings
 from sinks.cluster import Cluster
@@ -38,12 +35,9 @@ from sinks.topics import Admin, create_topics
 from stayscan.settings import Settings
 from stayscan.simulators.fleet import Fleet, frames_of
 from stayscan.vehicle_job import held_in_store, stored_residences
-from streams.worker.settings import WorkerSettings
-from tests.services.install import maven, program
 from tests.services.kafka import Kafka
-from tests.services.processes import wait_until
 from tests.services.redis import Redis
-from tests.services.workers import QUICK, Worker
+from tests.services.workers import AS_SHIPPED, Worker
 
 PEERS = Path(__file__).parent / "peers/stays"
 NAMES = {
@@ -54,36 +48,10 @@ NAMES = {
     "faust": "Stock Faust",
 }
 OURS = ("stayscan", "full-window")
-PARTITIONS = 12
 # The backlog has about a hundred.
 FRAMES_PER_STAY_MOST = 250
 # About 50 kB for each partition's record batch, as from a busy gateway.
 FRAMES_PER_PUBLISH = 2000
-# The peers report their progress at least this often.
-PEER_REPORT_FRAMES = 20_000
-
-
-class Sample(NamedTuple):
-    frames: int
-    cpu_s: float
-
-
-class Outcome(NamedTuple):
-    samples: list[Sample]
-    resident_bytes: int
-    evidence: str
-
-    @property
-    def rate(self) -> float:
-        last = self.samples[-1]
-        warm = next(sample for sample in self.samples if sample.frames >= last.frames / 3)
-        if warm.frames > last.frames * 0.8:
-            sys.exit("The backlog is too short to measure.")
-        return (last.frames - warm.frames) / (last.cpu_s - warm.cpu_s)
-
-
-def message_count(admin: Admin, topic: str) -> int:
-    return sum(bounds.offset_end for bounds in admin.bounds(topic, range(PARTITIONS)).values())
 
 
 async def fill_backlog(cluster: Cluster, fleet: Fleet) -> None:
@@ -114,14 +82,13 @@ def run_ours(admin: Admin, fleet: Fleet, backlog: int, folder: Path, history: bo
     with suppress(KafkaError):
         admin.client.delete_groups([cluster.group])
     earlier_results = message_count(admin, "residences")
-    defaults = {name: getattr(WorkerSettings(), name.lower()) for name in QUICK}
     samples = []
     with ExitStack() as stack:
         redis = stack.enter_context(Redis(folder / "redis"))
         if history:
             store_history(fleet, redis.url, cluster.prefix, folder)
         redis_before_s = cpu_s(redis.process.pid)
-        worker = stack.enter_context(Worker(cluster, redis.url, folder, **defaults))
+        worker = stack.enter_context(Worker(cluster, redis.url, folder, **AS_SHIPPED))
         pids = worker.process.pid, redis.process.pid
 
         def has_taken_all() -> bool:
@@ -162,47 +129,17 @@ def check_store(store: Store, fleet: Fleet, backlog: int) -> str:
     )
 
 
-def peer_command(name: str) -> Sequence[object]:
-    if name == "quix":
-        return quix_python(), PEERS / "on_quix.py"
+def run_stays_peer(name: str, admin: Admin, backlog: int, limit_s: float, folder: Path) -> Outcome:
     if name == "faust":
-        return sys.executable, PEERS / "on_faust.py"
-    jars = TOOLS / "kafka-streams-4.2.0"
-    if not any(jars.glob("kafka-streams-*.jar")):
-        maven(PEERS / "pom.xml", jars)
-    # The collector that costs least CPU, with room enough to run seldom.
-    heap = ("-XX:+UseSerialGC", "-Xms1g", "-Xmx1g")
-    return program("java"), *heap, "-cp", f"{jars}/*", PEERS / "Stays.java"
-
-
-def run_peer(name: str, admin: Admin, backlog: int, limit_s: float, folder: Path) -> Outcome:
-    cluster, log = admin.cluster, folder / f"{name}.log"
-    output = f"stays-{secrets.token_hex(4)}"
-    topic = {cluster.topic(output): {"num_partitions": PARTITIONS, "replication_factor": 1}}
-    admin.client.create_topics(topic)
-    admin.client.wait_for_topics(topic)
-
-    def reports(process: psutil.Popen) -> list[list[str]]:
-        text = log.read_text()
-        if process.poll() is not None:
-            sys.exit(f"{NAMES[name]} exited:\n{text[-3000:]}")
-        return [line.split()[1:] for line in text.split("\n")[:-1] if line.startswith("progress")]
-
-    command = [*peer_command(name), cluster.brokers, cluster.topic("frames"), cluster.topic(output)]
-    with running(command, log) as process:
-        started_s = float(wait_until(lambda: reports(process), NAMES[name], 300)[0][2])
-
-        def is_done() -> bool:
-            frames, _, used_s = map(float, reports(process)[-1])
-            return frames > backlog - PEER_REPORT_FRAMES or used_s - started_s > limit_s
-
-        wait_until(is_done, NAMES[name], 1800, pause_s=0.5)
-        rows, memory = reports(process), resident_bytes(process.pid)
-        frames, stays = int(rows[-1][0]), int(rows[-1][1])
-        wait_until(lambda: message_count(admin, output) >= stays, f"the stays of {NAMES[name]}")
+        command: Sequence[object] = sys.executable, PEERS / "on_faust.py"
+    else:
+        command = peer_command(name, PEERS, "Stays.java")
+    samples, memory, stays = run_peer(
+        NAMES[name], command, admin, "frames", backlog, limit_s, folder
+    )
+    frames = samples[-1].frames
     if stays < frames / FRAMES_PER_STAY_MOST:
         sys.exit(f"{NAMES[name]} found only {stays:,} stays in {frames:,} frames.")
-    samples = [Sample(int(row[0]), float(row[2])) for row in rows]
     return Outcome(samples, memory, f"a stay in {frames / stays:.0f} frames")
 
 
@@ -243,7 +180,7 @@ def main() -> None:
                     outcome = run_ours(admin, fleet, backlog, folder, name == "full-window")
                     ours = ours or outcome
                 else:
-                    outcome = run_peer(name, admin, backlog, limit_s, folder)
+                    outcome = run_stays_peer(name, admin, backlog, limit_s, folder)
                 ratio = f"{ours.rate / outcome.rate:.2f}" if ours else ""
                 frames, megabytes = outcome.samples[-1].frames, outcome.resident_bytes >> 20
                 rate = int(round(outcome.rate, -3))

@@ -12,12 +12,14 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from streams.topic_reader import read_topic
+from streams.worker.settings import WorkerSettings
 from tests.services.processes import LOOPBACK, free_port, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 STAYSCAN_WORKER = ("stayscan", "worker")
 # Faults are noticed in seconds, and a busy machine does not count as one.
 QUICK = {"SESSION_TIMEOUT_S": 5, "CHECKPOINT_INTERVAL_S": 0.3, "BACKLOG_CHECKPOINT_INTERVAL_S": 0.3}
+AS_SHIPPED = {name: getattr(WorkerSettings(), name.lower()) for name in QUICK}
 
 
 class Worker:

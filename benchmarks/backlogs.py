@@ -1,0 +1,91 @@
+"""What the workers' benchmarks share: running a peer on a Kafka backlog, and its rate."""
+
+import secrets
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.measure import resident_bytes, running
+from benchmarks.peers import TOOLS, quix_python
+from sinks.topics import Admin
+from tests.services.install import maven, program
+from tests.services.processes import wait_until
+
+PARTITIONS = 12
+POM = Path(__file__).parent / "peers/stays/pom.xml"
+# The peers report their progress at least this often.
+PEER_REPORT_MESSAGES = 20_000
+
+
+class Sample(NamedTuple):
+    frames: int
+    cpu_s: float
+
+
+class Outcome(NamedTuple):
+    samples: list[Sample]
+    resident_bytes: int
+    evidence: str
+
+    @property
+    def rate(self) -> float:
+        last = self.samples[-1]
+        warm = next(sample for sample in self.samples if sample.frames >= last.frames / 3)
+        if warm.frames > last.frames * 0.8:
+            sys.exit("The backlog is too short to measure.")
+        return (last.frames - warm.frames) / (last.cpu_s - warm.cpu_s)
+
+
+def message_count(admin: Admin, topic: str) -> int:
+    return sum(bounds.offset_end for bounds in admin.bounds(topic, range(PARTITIONS)).values())
+
+
+def peer_command(name: str, folder: Path, java_file: str) -> Sequence[object]:
+    if name == "quix":
+        return quix_python(), folder / "on_quix.py"
+    jars = TOOLS / "kafka-streams-4.2.0"
+    if not any(jars.glob("kafka-streams-*.jar")):
+        maven(POM, jars)
+    # The collector that costs least CPU, with room enough to run seldom.
+    heap = ("-XX:+UseSerialGC", "-Xms1g", "-Xmx1g")
+    return program("java"), *heap, "-cp", f"{jars}/*", folder / java_file
+
+
+def run_peer(
+    name: str,
+    command: Sequence[object],
+    admin: Admin,
+    source: str,
+    backlog: int,
+    limit_s: float,
+    folder: Path,
+) -> tuple[list[Sample], int, int]:
+    """Its progress, its memory in bytes, and how many results it has published."""
+    cluster, log, output = admin.cluster, folder / f"{name}.log", f"peer-{secrets.token_hex(4)}"
+    topic = {cluster.topic(output): {"num_partitions": PARTITIONS, "replication_factor": 1}}
+    admin.client.create_topics(topic)
+    admin.client.wait_for_topics(topic)
+
+    def reports(process: psutil.Popen) -> list[list[str]]:
+        text = log.read_text()
+        if process.poll() is not None:
+            sys.exit(f"{name} exited:\n{text[-3000:]}")
+        return [line.split()[1:] for line in text.split("\n")[:-1] if line.startswith("progress")]
+
+    with running(
+        [*command, cluster.brokers, *map(cluster.topic, (source, output))], log
+    ) as process:
+        started_s = float(wait_until(lambda: reports(process), name, 300)[0][2])
+
+        def is_done() -> bool:
+            taken, _, used_s = map(float, reports(process)[-1])
+            return taken > backlog - PEER_REPORT_MESSAGES or used_s - started_s > limit_s
+
+        wait_until(is_done, name, 1800, pause_s=0.5)
+        rows, memory = reports(process), resident_bytes(process.pid)
+        results = int(rows[-1][1])
+        wait_until(lambda: message_count(admin, output) >= results, f"the results of {name}")
+    return [Sample(int(row[0]), float(row[2])) for row in rows], memory, results
