@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from sinks.maps.drawing import COLOURS, NOISE_COLOUR, Stays, draw
 from sinks.tables.files import replacing
+from sinks.templates import templates_of
 
 # What a browser still opens in a second or two.
 PAGE_BYTES_MOST = 20 << 20
@@ -19,13 +18,7 @@ def write_map(
 
     Takes vehicles until the page is full, and returns how many that was.
     """
-    environment = Environment(
-        loader=PackageLoader("sinks.maps", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of("sinks.maps")
     vehicle_template = environment.get_template("vehicle.html.jinja")
     shown, size_bytes = [], 0
     for panels in vehicles:

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from sinks.tables.files import replacing
+from sinks.templates import templates_of
 
 Cell = str | int | float | None
 
@@ -84,13 +83,7 @@ class Report:
 
 
 def render_report(report: Report) -> str:
-    environment = Environment(
-        loader=PackageLoader("sinks.reports", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of("sinks.reports")
     environment.tests["plot"] = lambda block: isinstance(block, Plot)
     return environment.get_template("page.html.jinja").render(report=report)
 

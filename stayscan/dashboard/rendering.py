@@ -6,12 +6,12 @@ from urllib.parse import quote, urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from processors.quality.job import JOB_NAME as QUALITY
 from processors.quality.rules import CLASSES, DAILY_RULES, GRADES, MONTHLY_RULES, RULES
 from processors.quality.signs import HABITS, SIGNS
 from processors.vehicles.job import JOB_NAME as VEHICLES
+from sinks.templates import templates_of
 from stayscan.dashboard import findings, language, lists
 from stayscan.dashboard.language import COOKIE, language_of
 from stayscan.dashboard.services import services_of
@@ -20,14 +20,7 @@ KEPT_FILTERS = ("month", *lists.GROUPS)
 """These follow the reader from page to page."""
 _YEAR_S = 365 * 86_400
 
-_templates = Environment(
-    loader=PackageLoader("stayscan.dashboard"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_templates = templates_of("stayscan.dashboard", "templates")
 _templates.globals.update(
     **{"RULES": RULES, "DAILY_RULES": DAILY_RULES, "MONTHLY_RULES": MONTHLY_RULES},
     **{"SIGNS": SIGNS, "HABITS": HABITS, "GRADES": GRADES, "CLASSES": CLASSES},
