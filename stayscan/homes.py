@@ -27,7 +27,7 @@ from stayscan.settings import Settings, load_settings
 from stayscan.vehicle_job import (
     count_dropped,
     job_of,
-    load_by_partition,
+    load_partitions,
     sorted_rows,
     stored_residences,
     writing_vehicles,
@@ -150,9 +150,7 @@ def _add_to_store(
         if paths:
             with writing_vehicles(store, settings) as writers:
                 run.jobs = list(map(job_of, writers))
-                for rows in sorted_rows(paths, settings, columns, skipped):
-                    load_by_partition(run.jobs, rows)
-                count_dropped(run.jobs, skipped)
+                load_partitions(run.jobs, sorted_rows(paths, settings, columns, skipped), skipped)
                 if geocoder:
                     for writer in writers:
                         writer.checkpoint()

@@ -1,6 +1,6 @@
 """The vehicle job put together: files into it, and one vehicle out of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -68,21 +68,24 @@ def job_of(writer: DirectWriter) -> VehicleJob:
     return cast(VehicleJob, writer.job)
 
 
-def load_by_partition(jobs: Sequence[VehicleJob], rows: pl.DataFrame) -> None:
-    numbers = {vin: key_hash(vin.encode()) % len(jobs) for vin in rows["vin"].unique()}
-    routed = rows.with_columns(partition=pl.col("vin").replace_strict(numbers))
-    for (number,), part in routed.partition_by("partition", as_dict=True).items():
-        jobs[number].load(part, clock.now_ms())
+def load_partitions(
+    jobs: Sequence[VehicleJob], chunks: Iterable[pl.DataFrame], skipped: Skipped
+) -> None:
+    """`jobs` has one for each partition, in order."""
+    for rows in chunks:
+        numbers = {vin: key_hash(vin.encode()) % len(jobs) for vin in rows["vin"].unique()}
+        routed = rows.with_columns(partition=pl.col("vin").replace_strict(numbers))
+        for (number,), part in routed.partition_by("partition", as_dict=True).items():
+            jobs[number].load(part, clock.now_ms())
+    count_dropped(jobs, skipped)
 
 
 def load_vehicle_files(
     paths: Sequence[Path], settings: Settings, store: Store, skipped: Skipped
 ) -> None:
     with writing_vehicles(store, settings) as writers:
-        jobs = list(map(job_of, writers))
-        for rows in sorted_rows(paths, settings, None, skipped):
-            load_by_partition(jobs, rows)
-        count_dropped(jobs, skipped)
+        chunks = sorted_rows(paths, settings, None, skipped)
+        load_partitions(list(map(job_of, writers)), chunks, skipped)
 
 
 def stored_residences(store: Store) -> dict[bytes, bytes]:

@@ -48,14 +48,14 @@ def sort_frames(
                     files.enter_context(sorter)
                 if sorting:
                     sorting[-1].result()
-                sorting.append(sorter.submit(spill.write, map(_sorted, [held], [keys])))
+                sorting.append(sorter.submit(_write_run, spill, held, keys))
                 held, held_bytes = [], 0
         if spill is None:
             ordered: Iterable[pl.DataFrame] = [_sorted(held, keys)] if held else []
         else:
             runs = [run.result() for run in sorting]
             if held:
-                runs.append(spill.write([_sorted(held, keys)]))
+                runs.append(_write_run(spill, held, keys))
             held = []
             while len(runs) > RUNS_MERGED:
                 groups = [runs[at : at + RUNS_MERGED] for at in range(0, len(runs), RUNS_MERGED)]
@@ -164,6 +164,10 @@ class _Spill:
     def read(self, page: _Page) -> pl.DataFrame:
         self._file.seek(page.offset)
         return pl.read_ipc_stream(self._file.read(page.size_bytes))
+
+
+def _write_run(spill: _Spill, frames: list[pl.DataFrame], keys: list[str]) -> list[_Page]:
+    return spill.write([_sorted(frames, keys)])
 
 
 def _encoded(frame: pl.DataFrame) -> bytes:

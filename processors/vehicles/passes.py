@@ -29,12 +29,12 @@ from processors.vehicles.stays import (
 )
 from processors.vehicles.timeline import add_mark, extend_trip, remove_marks
 from processors.vehicles.window import settle
+from processors.wire.envelope import Command
 
 Numbers = NDArray[np.int64]
 Arrays = list[Rows]  # A numba typed list.
 
 SKIPPED = -1
-REISSUE = 3
 # A long batch of one vehicle is settled as it goes, so that the window bounds its memory.
 UNSETTLED_MARKS_MAX = 512
 # Under half of the 50 m within which two runs agree, since each may lag by this much.
@@ -106,7 +106,7 @@ def take_fixes(
 
         own, count, tick = marks[number], vehicle.mark_count, mark.start
         if stated or not (count and extend_trip(vehicle, own[count - 1], mark, rules)):
-            is_live = is_stream and fix.command != REISSUE
+            is_live = is_stream and fix.command != Command.REISSUE
             if count and is_live and is_refuted(vehicle, own[count - 1], tick):
                 remove_marks(vehicle, own, count - 1, count)
                 outcomes[index] = Outcome.IMPOSSIBLE_CLOCK

@@ -8,15 +8,13 @@ from processors.vehicles.fleet import NO_ENDS
 from processors.vehicles.passes import Numbers
 from processors.vehicles.records import HOUR
 from processors.vehicles.settings import VehicleSettings
-from processors.wire.fixes import FIX, Fixes, Position, System, blank_fixes
+from processors.wire.columns import fixes_of_columns
+from processors.wire.fixes import Fixes, System
 
 
 def fixes_of(rows: pl.DataFrame) -> tuple[Fixes, Numbers]:
     """Rows with an `end` are stays: the fixes they start at, and the times they end."""
-    fixes = blank_fixes(len(rows))
-    fixes["position"] = Position.VALID
-    for name in set(rows.columns).intersection(FIX.names or ()):
-        fixes[name] = rows[name].to_numpy()
+    fixes = fixes_of_columns(rows)
     return fixes, rows["end"].to_numpy(writable=True) if "end" in rows.columns else NO_ENDS
 
 

@@ -14,6 +14,7 @@ from processors.errors import UserError
 from sinks.tables.files import replacing
 from sinks.tables.records import Result, as_json, batches, flat_rows
 from sinks.tables.spreadsheets import csv_lines, write_xlsx
+from sinks.tables.targets import check_outputs
 from sinks.tables.terminal import TableColumns, table_lines
 
 Format = Literal["table", "jsonl", "csv", "xlsx"]
@@ -66,8 +67,7 @@ def output_format(format: Format | None, output: Path | None) -> Format:
     ending = Path(output.name.lower().removesuffix(".gz")).suffix
     if ending in UNWRITTEN_ENDINGS and format is None:
         raise UserError(f"{output} must end with .csv, .jsonl, .xlsx or .txt.")
-    if not output.absolute().parent.is_dir():
-        raise UserError(f"{output} cannot be written: there is no folder {output.parent}.")
+    check_outputs([], [output])
     # Excel refuses anything else under that ending.
     return "xlsx" if ending == ".xlsx" else format or FORMATS_BY_ENDING.get(ending, "table")
 

@@ -26,13 +26,6 @@ DTYPES: dict[Kind, pl.DataType] = {
 AnyLayout = TypeVar("AnyLayout", bound=Layout)
 
 
-def read_table(
-    path: Path, layout: Layout, options: ReadOptions, skipped: Skipped
-) -> Iterator[pl.DataFrame]:
-    with open_source(path) as source:
-        yield from Table(source, options).read(layout, skipped)
-
-
 def read_whole(path: Path, layout: Layout, options: ReadOptions, skipped: Skipped) -> pl.DataFrame:
     with open_source(path) as source:
         table = Table(source, options)

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from processors.wire.fixes import FIX, Fixes, Position, System, blank_fixes, id_words
+from processors.wire.columns import fixes_of_columns
+from processors.wire.fixes import FIX, Fixes, Position, System, id_words
 from processors.wire.layouts import NO_FIX, SOUTH, WEST
 
 FIX_COLUMNS = [name for name in FIX.names or () if name not in ("id", "command", "fault")]
@@ -26,10 +27,8 @@ def rows_of_fixes(fixes: Fixes) -> pl.DataFrame:
 
 def fixes_of_rows(rows: pl.DataFrame) -> Fixes:
     """The ids must fit a frame."""
-    fixes = blank_fixes(rows.height)
+    fixes = fixes_of_columns(rows.select(FIX_COLUMNS))
     fixes["id"] = rows["vin"].cast(pl.Binary).to_list()
-    for name in FIX_COLUMNS:
-        fixes[name] = rows[name].to_numpy()
     return fixes
 
 
