@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.measure import resident_bytes, running
 from benchmarks.peers import TOOLS, quix_python
-from sinks.topics import Admin
+from sinks.kafka.topics import Admin
 from tests.services.install import maven, program
 from tests.services.processes import wait_until
 

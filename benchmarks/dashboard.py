@@ -33,12 +33,12 @@ from sinks.store.interface import Owner, Progress, Store
 from sinks.store.opening import open_store
 from stayscan.demo import demo_settings
 from stayscan.jobs import job_specs
-from stayscan.quality_job import load_pos_files
+from stayscan.quality.job import load_pos_files
 from stayscan.simulators.fleet import Fleet
 from stayscan.simulators.fleet.files import write_fleet
 from stayscan.simulators.shops import District
 from stayscan.simulators.shops.formats import write_events
-from stayscan.vehicle_job import load_vehicle_files
+from stayscan.vehicles.job import load_vehicle_files
 from streams.tables.skipped import Skipped
 from tests.services.processes import free_port, wait_until
 from tests.services.redis import Redis

@@ -21,8 +21,8 @@ import numpy as np
 from benchmarks.measure import STAYSCAN, cpu_s, print_table, resident_bytes, running
 from processors.wire.fixes import Fixes, Position, blank_fixes
 from processors.wire.reports import as_values, encode_reports
-from sinks.cluster import Cluster
-from sinks.topics import Admin, create_topics
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.topics import Admin, create_topics
 from tests.services.kafka import Kafka
 from tests.services.processes import LOOPBACK, free_port, wait_until
 

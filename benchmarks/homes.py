@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.measure import STAYSCAN, print_table, run
-from processors.accuracy import accuracy
+from processors.vehicles.accuracy import accuracy
 from stayscan.simulators.fleet import Fleet
 from stayscan.simulators.fleet.files import write_fleet
 

@@ -15,10 +15,10 @@ import numpy as np
 from benchmarks.measure import cpu_s, print_table, resident_bytes
 from processors.wire.fixes import Position, blank_fixes
 from sinks.clock import now_ms
-from sinks.cluster import Cluster
-from sinks.messages import Message
-from sinks.publisher import Publisher
-from sinks.topics import create_topics
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import Publisher
+from sinks.kafka.topics import create_topics
 from stayscan.simulators.fleet import frames_of
 from tests.services.kafka import Kafka
 from tests.services.redis import Redis

@@ -19,12 +19,12 @@ from kafka.errors import KafkaError
 
 from benchmarks.backlogs import PARTITIONS, Outcome, message_count, peer_command, run_peer
 from benchmarks.measure import cpu_s, print_table, resident_bytes
-from sinks.cluster import Cluster
-from sinks.messages import Message
-from sinks.publisher import Publisher
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import Publisher
+from sinks.kafka.topics import Admin, create_topics
 from sinks.store.opening import open_store
-from sinks.topics import Admin, create_topics
-from stayscan.quality_job import stored_results
+from stayscan.quality.job import stored_results
 from stayscan.settings import Settings
 from stayscan.simulators.shops import District
 from stayscan.simulators.shops.formats import json_lines

@@ -19,7 +19,7 @@ from processors.quality.stored import TABLES
 from processors.values import Values
 from sinks.clock import now_ms
 from sinks.store.opening import open_store
-from stayscan.quality_job import quality_spec
+from stayscan.quality.job import quality_spec
 from stayscan.settings import load_settings
 from stayscan.simulators.shops import District
 from stayscan.simulators.shops.formats import json_lines

@@ -16,9 +16,9 @@ from hdbscan import HDBSCAN
 from sklearn.cluster import DBSCAN
 
 from benchmarks.measure import print_table
-from processors.accuracy import accuracy, errors
 from processors.compiled import compiled
 from processors.partitions import Partition
+from processors.vehicles.accuracy import accuracy, errors
 from processors.vehicles.dbscan import insert_point, remove_point
 from processors.vehicles.earth import to_degrees
 from processors.vehicles.job import VehicleJob
@@ -29,10 +29,10 @@ from sinks import clock
 from sinks.store.empty import NO_RECORDS
 from stayscan.settings import load_settings
 from stayscan.simulators.fleet import Fleet
-from stayscan.vehicle_job import sorted_rows
+from stayscan.vehicles.job import sorted_rows
 from streams.tables.skipped import Skipped
-from streams.truth import read_truth
 from streams.vehicle_files.rows import rows_of_fixes
+from streams.vehicle_files.truth import read_truth
 
 DAY = 86400
 RULES = rules_of(VehicleSettings())

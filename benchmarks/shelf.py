@@ -22,9 +22,9 @@ from PIL import Image
 from benchmarks.measure import STAYSCAN, print_table, run
 from processors.shelf.photos import scaled
 from processors.shelf.scores import match_boxes
-from sinks.shelf_model import load_model
+from sinks.models.shelf import load_model
+from stayscan.analyses.shelf import Reading, load_gallery
 from stayscan.commands.shelf import DISTANCE_MAX
-from stayscan.shelf import Reading, load_gallery
 
 FIRST, SECOND = "photos/C1_P01_*", "photos/C1_P02_*"
 DETECTION = ("photos", "boxes", "ap50", "precision", "recall")

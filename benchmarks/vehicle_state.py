@@ -15,7 +15,7 @@ from sinks.clock import now_ms
 from sinks.store.opening import open_store
 from stayscan.settings import Settings
 from stayscan.simulators.fleet import Fleet, frames_of
-from stayscan.vehicle_job import vehicles_spec
+from stayscan.vehicles.job import vehicles_spec
 from streams.direct import write_directly
 from tests.services.redis import Redis
 

@@ -24,17 +24,17 @@ from kafka.errors import KafkaError
 
 from benchmarks.backlogs import PARTITIONS, Outcome, Sample, message_count, peer_command, run_peer
 from benchmarks.measure import STAYSCAN, cpu_s, print_table, resident_bytes, run
-from processors.accuracy import accuracy
+from processors.vehicles.accuracy import accuracy
 from processors.vehicles.settings import VehicleSettings
-from sinks.cluster import Cluster
-from sinks.messages import Message
-from sinks.publisher import Publisher
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import Publisher
+from sinks.kafka.topics import Admin, create_topics
 from sinks.store.interface import Store
 from sinks.store.opening import open_store
-from sinks.topics import Admin, create_topics
 from stayscan.settings import Settings
 from stayscan.simulators.fleet import Fleet, frames_of
-from stayscan.vehicle_job import held_in_store, stored_residences
+from stayscan.vehicles.job import held_in_store, stored_residences
 from tests.services.kafka import Kafka
 from tests.services.redis import Redis
 from tests.services.workers import AS_SHIPPED, Worker

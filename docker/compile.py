@@ -7,7 +7,7 @@ from sinks.store.empty import NO_RECORDS
 from stayscan.jobs import job_specs
 from stayscan.settings import Settings
 from stayscan.simulators.fleet import Fleet, frames_of
-from stayscan.vehicle_job import vehicles_spec
+from stayscan.vehicles.job import vehicles_spec
 from streams.gateway.running import Gateway
 from streams.worker.running import _warm_up
 

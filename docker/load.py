@@ -15,8 +15,8 @@ from itertools import islice
 import polars as pl
 
 from processors.wire.frames import encode_frame
-from sinks.messages import Message
-from sinks.publisher import publish
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import publish
 from stayscan.connections import cluster_of
 from stayscan.settings import Settings, load_settings
 from stayscan.simulators.fleet import Fleet, frames_of

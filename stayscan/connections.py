@@ -1,6 +1,6 @@
 """The store and the Kafka cluster that the settings name."""
 
-from sinks.cluster import Cluster
+from sinks.kafka.cluster import Cluster
 from sinks.store.interface import Store
 from sinks.store.opening import open_store
 from stayscan.settings import DEFAULT_KAFKA, DEFAULT_STORE, Settings

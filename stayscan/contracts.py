@@ -14,7 +14,7 @@ import msgspec
 from processors.vehicles.consent import Consent
 from processors.vehicles.residences import Residence
 from sinks.geocoders.address import Address
-from sinks.topics import TOPICS
+from sinks.kafka.topics import TOPICS
 from stayscan.dashboard.shapes import Day, Event, Month
 from streams.worker import rejects
 

@@ -9,19 +9,19 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from processors.accuracy import RADII_M, errors
 from processors.quality.rules import CLASSES, GRADES
 from processors.quality.settings import QualitySettings
+from processors.vehicles.accuracy import RADII_M, errors
 from sinks.store.interface import Store
 from sinks.tables.terminal import table_lines
 from stayscan.dashboard.settings import DashboardSettings
-from stayscan.quality_job import load_pos_files, stored_results
+from stayscan.quality.job import load_pos_files, stored_results
 from stayscan.settings import Settings
 from stayscan.simulators.fleet import Fleet
 from stayscan.simulators.fleet.files import write_fleet
 from stayscan.simulators.shops import District
 from stayscan.simulators.shops.formats import write_events
-from stayscan.vehicle_job import load_vehicle_files, stored_residences
+from stayscan.vehicles.job import load_vehicle_files, stored_residences
 from streams.tables.skipped import Skipped
 
 VEHICLES = 52

@@ -1,9 +1,9 @@
 """The jobs that a worker runs and a store holds."""
 
 from processors.job import JobSpec
-from stayscan.quality_job import quality_spec
+from stayscan.quality.job import quality_spec
 from stayscan.settings import Settings
-from stayscan.vehicle_job import vehicles_spec
+from stayscan.vehicles.job import vehicles_spec
 
 
 def job_specs(settings: Settings) -> list[JobSpec]:

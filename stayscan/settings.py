@@ -19,7 +19,7 @@ from processors.errors import UserError
 from processors.quality.settings import QualitySettings
 from processors.vehicles.settings import VehicleSettings
 from sinks.geocoders.settings import GeocoderSettings
-from sinks.kafka_settings import KafkaSecurity
+from sinks.kafka.settings import KafkaSecurity
 from stayscan.dashboard.settings import DashboardSettings
 from streams.gateway.settings import GatewaySettings
 from streams.worker.settings import WorkerSettings

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from processors.job import Changes, JobSpec
-from sinks.messages import Message, encode_entry
+from sinks.kafka.messages import Message, encode_entry
 from sinks.store.interface import LEASE_MS, Owner, Progress, StoredPartition
 
 # Two renewals in a row may be late before a lease runs out.

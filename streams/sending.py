@@ -10,10 +10,10 @@ import polars as pl
 from processors.errors import UserError
 from processors.values import Values
 from processors.wire.batch import decode_spans
-from sinks.cluster import Cluster
-from sinks.messages import Message
-from sinks.publisher import Publisher
-from sinks.topics import require_topics
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import Publisher
+from sinks.kafka.topics import require_topics
 from streams.pos_files.events import is_pos_table
 from streams.pos_files.messages import pos_messages
 from streams.sorting import sort_frames

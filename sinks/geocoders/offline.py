@@ -11,7 +11,7 @@ from processors.geo.compounds import Compounds, Match
 from sinks.geocoders.address import Address
 from sinks.geocoders.interface import IDLE_S, Homes, OpenJobs
 from sinks.geocoders.settings import GeocoderSettings
-from sinks.metrics import GEOCODER_CALLS
+from sinks.monitoring.metrics import GEOCODER_CALLS
 
 # A few milliseconds of work, after which the stream gets as many.
 _HOMES_AT_ONCE, _PAUSE_S = 500, 0.01

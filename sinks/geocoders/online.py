@@ -25,7 +25,7 @@ from sinks.geocoders.service import (
     new_client,
 )
 from sinks.geocoders.settings import GeocoderSettings
-from sinks.metrics import GEOCODER_CALLS
+from sinks.monitoring.metrics import GEOCODER_CALLS
 
 Home = tuple[bytes, float, float]
 

@@ -21,7 +21,7 @@ def backup(
 
     With --kafka it also records how much input was still unread.
     """
-    from stayscan.backups import back_up
+    from stayscan.operations.backups import back_up
     from stayscan.settings import load_settings
 
     back_up(file, load_settings(store=store, kafka=kafka, prefix=prefix))

@@ -54,8 +54,8 @@ def baskets(
     from processors.baskets.rules import Thresholds, mine_rules, rank_magnets
     from processors.baskets.summary import no_rules_sentence
     from sinks.tables.text import printable
-    from stayscan.analyses import reading, write_frame
-    from streams.basket_files import BASKET_LAYOUTS, read_baskets
+    from stayscan.analyses.running import reading, write_frame
+    from streams.analysis_files.baskets import BASKET_LAYOUTS, read_baskets
 
     thresholds = Thresholds(support, confidence, max_length, max_rules)
     inputs = [file, *(products or ())]

@@ -22,7 +22,7 @@ def export(
     from sinks.tables.output import write_results
     from stayscan.connections import store_of
     from stayscan.settings import load_settings
-    from stayscan.vehicle_job import held_in_store
+    from stayscan.vehicles.job import held_in_store
 
     settings = load_settings(store=store, prefix=prefix, timezone=timezone)
     with store_of(settings, create=False) as opened:

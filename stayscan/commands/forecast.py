@@ -48,9 +48,9 @@ def train(
 ) -> None:
     """Learn from past sales, and save the model."""
     from processors.forecast.methods import BERT_MLP, METHODS
-    from sinks.forecast_model import save_model
-    from stayscan.extras import require_models
-    from stayscan.forecast import train_model
+    from sinks.models.forecast import save_model
+    from stayscan.analyses.extras import require_models
+    from stayscan.analyses.forecast import train_model
 
     names = [method] if method else METHODS
     if BERT_MLP in names:
@@ -76,11 +76,11 @@ def predict(
     column: Columns = None,
 ) -> None:
     """Give each row its forecast of sales."""
-    from sinks.forecast_model import load_model
-    from stayscan.analyses import reading, write_frame
-    from stayscan.forecast import forecasts
-    from streams.forecast_files import HISTORY, read_plans
-    from streams.trusted import keep_trusted
+    from sinks.models.forecast import load_model
+    from stayscan.analyses.forecast import forecasts
+    from stayscan.analyses.running import reading, write_frame
+    from streams.analysis_files.forecast import HISTORY, read_plans
+    from streams.analysis_files.trusted import keep_trusted
 
     with reading([file, model, quality], [output], None, column, HISTORY) as how:
         loaded = load_model(model)
@@ -104,8 +104,8 @@ def evaluate(
 ) -> None:
     """Test every method on rows held out at random, by time and by product."""
     from sinks.tables.output import output_format, write_results
-    from stayscan.extras import require_models
-    from stayscan.forecast import evaluate_methods
+    from stayscan.analyses.extras import require_models
+    from stayscan.analyses.forecast import evaluate_methods
 
     require_models()
     is_object = output_format(format if format or output else "jsonl", output) == "jsonl"
@@ -125,9 +125,9 @@ def evaluate(
 def _history(
     file: Path, quality: Path | None, columns: list[str] | None, *outputs: Path | None
 ) -> "pl.DataFrame":
-    from stayscan.analyses import reading
-    from streams.forecast_files import HISTORY, check_enough, read_history
-    from streams.trusted import keep_trusted
+    from stayscan.analyses.running import reading
+    from streams.analysis_files.forecast import HISTORY, check_enough, read_history
+    from streams.analysis_files.trusted import keep_trusted
 
     with reading([file, quality], outputs, None, columns, HISTORY) as how:
         rows = keep_trusted(read_history(file, *how), file, quality, *how)

@@ -22,7 +22,7 @@ def forget(
     """
     from stayscan.connections import store_of
     from stayscan.settings import load_settings
-    from stayscan.vehicle_job import forget_in_store, forget_through_kafka
+    from stayscan.vehicles.job import forget_in_store, forget_through_kafka
 
     settings = load_settings(kafka=kafka, store=store, prefix=prefix)
     if settings.kafka:

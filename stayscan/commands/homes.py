@@ -56,8 +56,8 @@ def homes(
     from processors.errors import UserError
     from processors.vehicles.utc_hint import looks_like_utc
     from sinks.tables.targets import check_outputs
-    from stayscan import homes
-    from stayscan.geocoding import open_geocoder
+    from stayscan.vehicles import homes
+    from stayscan.vehicles.geocoding import open_geocoder
     from streams.tables.skipped import Skipped
 
     vehicles = {"method": method, "coordinates": coordinates}
@@ -75,7 +75,7 @@ def homes(
         raise UserError("--map needs the files to draw.")
     true_homes = None
     if truth:
-        from streams.truth import read_truth
+        from streams.vehicle_files.truth import read_truth
 
         true_homes = read_truth(truth)
 

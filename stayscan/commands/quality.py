@@ -57,7 +57,7 @@ def score(
     from processors.errors import UserError
     from sinks.tables.output import output_format
     from sinks.tables.targets import check_outputs
-    from stayscan.quality_output import write_scores
+    from stayscan.quality.output import write_scores
     from stayscan.settings import load_settings
     from streams.tables.skipped import Skipped
 
@@ -71,14 +71,14 @@ def score(
     skipped = Skipped()
     if settings.store:
         from stayscan.connections import store_of
-        from stayscan.quality_job import load_pos_files, stored_results
+        from stayscan.quality.job import load_pos_files, stored_results
 
         with store_of(settings, create=bool(files)) as opened:
             if files:
                 load_pos_files(files, settings, opened, columns, skipped)
             write_scores(stored_results(opened, monthly, first_day), monthly, format, output)
     elif files:
-        from stayscan.quality_files import chosen_results, score_files
+        from stayscan.quality.files import chosen_results, score_files
 
         results = score_files(files, settings, columns, skipped)
         write_scores(chosen_results(results, monthly, first_day), monthly, format, output)

@@ -39,8 +39,8 @@ def calibrate(
     from sinks.tables.files import replacing
     from sinks.tables.output import results_as_bytes, write_results
     from sinks.tables.targets import check_outputs
-    from stayscan.learning.limits import limit_rows, read_settings_file, with_limits
-    from stayscan.quality_files import measure_files
+    from stayscan.quality.files import measure_files
+    from stayscan.quality.learning.limits import limit_rows, read_settings_file, with_limits
     from stayscan.settings import load_settings
 
     quality = {"products": products, "terminals": terminals}
@@ -113,10 +113,10 @@ def train(
     from sinks.reports.page import write_report
     from sinks.reports.training import findings, training_report
     from sinks.tables.files import replacing
-    from stayscan.analyses import reading
-    from stayscan.learning.audits import read_audits, share_column_flags
-    from stayscan.learning.examples import labelled_months
-    from stayscan.learning.figures import print_figures
+    from stayscan.analyses.running import reading
+    from stayscan.quality.learning.audits import read_audits, share_column_flags
+    from stayscan.quality.learning.examples import labelled_months
+    from stayscan.quality.learning.figures import print_figures
     from stayscan.settings import load_settings
 
     quality = {"products": products, "terminals": terminals}

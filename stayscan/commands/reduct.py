@@ -65,9 +65,9 @@ def reduct(
     from processors.reduct.rules import Thresholds
     from sinks.tables.output import output_format
     from sinks.tables.text import printable
-    from stayscan.analyses import reading
-    from stayscan.reduct.reading import TextTable
-    from stayscan.reduct.writing import tally, write_analysis
+    from stayscan.analyses.reduct.reading import TextTable
+    from stayscan.analyses.reduct.writing import tally, write_analysis
+    from stayscan.analyses.running import reading
 
     if math.isnan(tolerance + support + confidence):
         raise UserError("--tolerance, --support and --confidence take a number from 0 to 1.")

@@ -49,9 +49,9 @@ def rejected(
 ) -> None:
     """List the rejected messages, or replay them. Replaying one twice counts it once."""
     from sinks.tables.output import output_format, write_results
-    from stayscan import rejections
     from stayscan.connections import cluster_of
     from stayscan.jobs import job_specs
+    from stayscan.operations import rejections
     from stayscan.settings import load_settings
 
     settings = load_settings(kafka=kafka, prefix=prefix, timezone=timezone)

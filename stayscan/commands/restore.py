@@ -40,7 +40,7 @@ def restore(
 
     With --kafka it also reads the consent topic, and publishes the results that the topics lack.
     """
-    from stayscan import backups
+    from stayscan.operations import backups
     from stayscan.settings import load_settings
 
     if accept_loss and not partitions:

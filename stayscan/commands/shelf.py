@@ -68,15 +68,15 @@ def train(
     column: Columns = None,
 ) -> None:
     """Learn to find packs and tell products apart, from labelled photos."""
-    from stayscan.extras import require_models
+    from stayscan.analyses.extras import require_models
 
     require_models()
     if model.suffix != MODEL.suffix or model.is_dir():
         raise typer.BadParameter(f"give a file that ends with {MODEL.suffix}", param_hint="--model")
     labelled = _labelled(labels, photos, only, skip, column, model)
 
-    from sinks.shelf_model import save_model
-    from stayscan.shelf import train_model
+    from sinks.models.shelf import save_model
+    from stayscan.analyses.shelf import train_model
 
     save_model(train_model(labelled, backbone, detector_steps, embedding_steps, seed), model)
     print(f"Saved {model}.", file=sys.stderr)
@@ -106,15 +106,15 @@ def read(
 
     x and y are the box's top-left corner, in pixels from the top left of the upright photo.
     """
-    from stayscan.extras import require_models
+    from stayscan.analyses.extras import require_models
 
     require_models()
 
     from processors.errors import UserError
-    from sinks.shelf_model import load_model
+    from sinks.models.shelf import load_model
     from sinks.tables.output import write_results
     from sinks.tables.targets import check_outputs
-    from stayscan import shelf
+    from stayscan.analyses import shelf
     from streams.shelves.photos import photos_at
 
     paths = shelf.annotated_paths(photos_at(photos), annotated if pictures else None)
@@ -143,16 +143,16 @@ def evaluate(
     column: Columns = None,
 ) -> None:
     """Report the detector's AP50 and, with --gallery, top-1 on the labelled boxes."""
-    from stayscan.extras import require_models
+    from stayscan.analyses.extras import require_models
 
     require_models()
     if not detection and not gallery:
         raise typer.BadParameter("it needs --gallery", param_hint="--no-detection")
     labelled = _labelled(labels, photos, only, skip, column, output, model)
 
-    from sinks.shelf_model import load_model
+    from sinks.models.shelf import load_model
     from sinks.tables.output import write_results
-    from stayscan.shelf import evaluate_model, load_gallery
+    from stayscan.analyses.shelf import evaluate_model, load_gallery
 
     loaded = load_model(model)
     references = load_gallery(gallery, loaded, distance_max) if gallery else None
@@ -172,7 +172,7 @@ def _labelled(
     output: Path | None,
     *inputs: Path,
 ) -> "list[PhotoLabels]":
-    from stayscan.analyses import reading
+    from stayscan.analyses.running import reading
     from streams.shelves.labels import LABELS, read_labels
 
     with reading([labels, *inputs], [output], None, columns, LABELS) as how:

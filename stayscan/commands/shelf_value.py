@@ -41,8 +41,8 @@ def value(
     from processors.display.valuation import value_display
     from sinks.tables.output import output_format
     from sinks.tables.text import printable
-    from stayscan.analyses import reading, write_frame
-    from streams.display_files import POSITIONS, read_stands
+    from stayscan.analyses.running import reading, write_frame
+    from streams.analysis_files.display import POSITIONS, read_stands
     from streams.pos_files.events import POS_EVENTS
 
     output_format(format, output)

@@ -41,8 +41,8 @@ def shops(
     """Sort shops into tiers by their trade, with the best of six clustering methods."""
     from processors.shops.features import shop_features
     from sinks.tables.output import write_results
-    from stayscan.analyses import reading, write_frame
-    from streams.shop_files import TRANSACTION_LAYOUTS, read_transactions
+    from stayscan.analyses.running import reading, write_frame
+    from streams.analysis_files.shops import TRANSACTION_LAYOUTS, read_transactions
 
     count = _count(clusters)
     with reading([file], [output, report], timezone, column, *TRANSACTION_LAYOUTS) as how:

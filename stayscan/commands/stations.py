@@ -44,8 +44,8 @@ def stations(
     """Type metro stations as residential, employment, commercial or a mix of two."""
     from processors.stations.classes import classify_stations
     from processors.stations.summary import cautions, hours_sentence
-    from stayscan.analyses import reading, write_frame
-    from streams.station_files import LAYOUTS, read_profiles, read_surroundings
+    from stayscan.analyses.running import reading, write_frame
+    from streams.analysis_files.stations import LAYOUTS, read_profiles, read_surroundings
 
     peaks = _hours(morning, "--morning"), _hours(evening, "--evening")
     with reading([file, surroundings], [output, report], timezone, column, *LAYOUTS) as how:

@@ -29,7 +29,7 @@ def status(
     """
     from sinks.tables.output import write_results
     from sinks.tables.terminal import TableColumns
-    from stayscan.health import examine
+    from stayscan.operations.health import examine
     from stayscan.settings import load_settings
 
     findings = list(examine(load_settings(kafka=kafka, store=store, prefix=prefix), wait))

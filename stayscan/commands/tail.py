@@ -41,9 +41,9 @@ def tail(
 
     from sinks.tables.output import write_results
     from stayscan.connections import cluster_of
+    from stayscan.operations.tailing import follow_as_json, rows_of, short_name
     from stayscan.settings import load_settings
-    from stayscan.tailing import follow_as_json, rows_of, short_name
-    from streams.topic_reader import latest_of_each_key, read_topic
+    from streams.kafka.topic_reader import latest_of_each_key, read_topic
 
     settings = load_settings(kafka=kafka, prefix=prefix)
     cluster = cluster_of(settings)

@@ -30,8 +30,8 @@ def topics(
     output: Output = None,
 ) -> None:
     """Create the topics that are missing. Those that exist are left as they are."""
+    from sinks.kafka.topics import create_topics
     from sinks.tables.output import write_results
-    from sinks.topics import create_topics
     from stayscan.connections import cluster_of
     from stayscan.settings import load_settings
 

@@ -30,9 +30,9 @@ def worker(
 ) -> None:
     """Find homes and score terminals from Kafka. Start more workers to share the partitions."""
     from stayscan.connections import cluster_of, store_of
-    from stayscan.geocoding import naming_tasks
     from stayscan.jobs import job_specs
     from stayscan.settings import load_settings
+    from stayscan.vehicles.geocoding import naming_tasks
     from streams.address import parse_address
     from streams.worker.running import run_worker
 

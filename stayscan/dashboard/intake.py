@@ -21,12 +21,12 @@ from processors.quality.cleaning import REASONS, Cleaner, Fault, is_terminal_id
 from processors.quality.messages import read_messages
 from processors.values import Values
 from sinks import clock
-from sinks.cluster import Cluster
-from sinks.messages import Message
-from sinks.publisher import Publisher
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import Publisher
+from sinks.kafka.topics import require_topics
 from sinks.store.empty import NO_RECORDS
 from sinks.store.interface import Progress, Store
-from sinks.topics import require_topics
 from streams.direct import write_directly
 
 BODY_BYTES_MAX = 16 << 20

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sinks.store.interface import Store
-from stayscan.quality_job import load_pos_files
+from stayscan.quality.job import load_pos_files
 from stayscan.settings import Settings
-from stayscan.vehicle_job import load_vehicle_files
+from stayscan.vehicles.job import load_vehicle_files
 from streams.tables.columns import ReadOptions
 from streams.tables.skipped import Skipped
 from streams.tables.source import open_source

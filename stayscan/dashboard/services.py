@@ -21,9 +21,9 @@ from stayscan.dashboard.access import Access
 from stayscan.dashboard.index import Index
 from stayscan.dashboard.intake import KafkaIntake, Screen, StoreIntake
 from stayscan.dashboard.vehicles import Vehicles
-from stayscan.quality_job import quality_spec
+from stayscan.quality.job import quality_spec
 from stayscan.settings import Settings
-from stayscan.vehicle_job import vehicles_spec
+from stayscan.vehicles.job import vehicles_spec
 
 REFRESH_INTERVAL_S = 1
 # However much changes, following the store leaves most of the time to requests.

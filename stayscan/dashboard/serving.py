@@ -11,7 +11,7 @@ from typing import NamedTuple
 import uvicorn
 
 from processors.errors import UserError
-from sinks.logs import log_as_json
+from sinks.monitoring.logs import log_as_json
 from sinks.store.interface import Store
 from stayscan.dashboard.access import Access
 from stayscan.dashboard.app import create_app

@@ -15,7 +15,7 @@ from sinks.store.interface import Store
 from stayscan.dashboard.access import Access, client_of
 from stayscan.dashboard.audit import AuditLog
 from stayscan.settings import Settings
-from stayscan.vehicle_job import forget_in_store, forget_through_kafka, held_in_store
+from stayscan.vehicles.job import forget_in_store, forget_through_kafka, held_in_store
 
 VIN_CHARACTERS_MAX = 128
 

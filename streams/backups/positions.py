@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from processors.errors import UserError
 from processors.job import JobSpec
-from sinks.topics import TIMEOUT_MS, Admin, kafka_errors
+from sinks.kafka.topics import TIMEOUT_MS, Admin, kafka_errors
 from streams.backups.contents import Backup
 from streams.checkpoints import Position
 from streams.worker.positions import find_loss

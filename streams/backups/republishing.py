@@ -12,10 +12,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from sinks.cluster import Cluster
-from sinks.messages import Message
-from sinks.publisher import Publisher
-from streams.topic_reader import read_topic
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import Publisher
+from streams.kafka.topic_reader import read_topic
 
 BATCH_RESULTS = 10_000
 

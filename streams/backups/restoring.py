@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from processors.job import JobSpec, Table
 from processors.partitions import Partition
 from sinks.clock import now_ms
-from sinks.cluster import Cluster
-from sinks.messages import Message, decode_entry, encode_entry
-from sinks.publisher import publish
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message, decode_entry, encode_entry
+from sinks.kafka.publisher import publish
 from sinks.store.interface import (
     LEASE_MS,
     Lease,
@@ -28,7 +28,7 @@ from sinks.store.interface import (
 from streams.backups.contents import Backup
 from streams.backups.saving import in_pages
 from streams.checkpoints import RENEWAL_INTERVAL_S, Position, this_process
-from streams.record_batches import Record
+from streams.kafka.record_batches import Record
 
 
 class Restore:

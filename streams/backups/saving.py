@@ -9,10 +9,10 @@ from typing import BinaryIO
 from processors.errors import UserError
 from processors.job import JobSpec, Table
 from sinks.clock import now_ms
+from sinks.kafka.topics import Bounds
 from sinks.store.interface import FORMAT_VERSION, Snapshot, Store, StoredPartition
-from sinks.topics import Bounds
 from streams.backups.file import BackupWriter, End, Header, Page, PartitionStart
-from streams.lag import count_unread
+from streams.kafka.lag import count_unread
 
 # A restore writes a page at a time, and Redis serves nobody else meanwhile.
 PAGE_BYTES, PAGE_RECORDS = 4 << 20, 10_000

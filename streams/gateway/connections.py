@@ -3,7 +3,7 @@
 import asyncio
 from typing import cast
 
-from sinks import metrics
+from sinks.monitoring import metrics
 from streams.gateway.sessions import Session, Sessions
 
 # Past this, each connection gets one small read and is paused. So a platform that floods cannot

@@ -9,10 +9,10 @@ import time
 from datetime import UTC, datetime
 from typing import NoReturn
 
-from sinks import metrics
-from sinks.cluster import KafkaUnavailable
-from sinks.messages import Message
-from sinks.publisher import Publisher
+from sinks.kafka.cluster import KafkaUnavailable
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import Publisher
+from sinks.monitoring import metrics
 from streams.gateway.connections import Connections
 from streams.gateway.sessions import Round
 

@@ -15,12 +15,12 @@ import uvloop
 
 from processors.errors import UserError
 from processors.partitions import key_hash
-from sinks import metrics
-from sinks.cluster import Cluster
-from sinks.logs import log_as_json
-from sinks.probes import serve_probes
-from sinks.publisher import Publisher
-from sinks.topics import require_topics
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.publisher import Publisher
+from sinks.kafka.topics import require_topics
+from sinks.monitoring import metrics
+from sinks.monitoring.logs import log_as_json
+from sinks.monitoring.probes import serve_probes
 from streams.address import Address, parse_address
 from streams.gateway.connections import Connection, Connections
 from streams.gateway.guards import read_vins, require_guard, tls_context

@@ -23,7 +23,7 @@ from processors.wire.fixes import Fault
 from processors.wire.frames import decode_frame
 from processors.wire.replies import NO_REPLY, write_replies
 from processors.wire.splitter import split_live
-from sinks.messages import Message
+from sinks.kafka.messages import Message
 from streams.gateway.settings import GatewaySettings
 
 # Enough to get past the longest frame there can be, twice.

@@ -6,7 +6,7 @@ from typing import Any
 import faust
 from faust.app.base import BootStrategy
 
-from streams.fetching import Fetcher
+from streams.kafka.fetching import Fetcher
 from streams.worker.assignment import Assignment
 from streams.worker.transport import FAUST_LOG, BatchEvent, BatchTransport
 

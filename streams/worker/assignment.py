@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Coroutine, Sequence
 from contextlib import suppress
 
 from processors.job import Job, JobSpec
-from sinks import metrics
-from streams.fetching import Fetched, Source
-from streams.record_batches import Batch
+from sinks.monitoring import metrics
+from streams.kafka.fetching import Fetched, Source
+from streams.kafka.record_batches import Batch
 from streams.worker.runner import Runner
 from streams.worker.services import Services
 

@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from processors.job import JobSpec, Result
-from sinks import metrics
-from sinks.cluster import KafkaUnavailable
-from sinks.messages import Message, decode_entry
-from sinks.publisher import Publisher
+from sinks.kafka.cluster import KafkaUnavailable
+from sinks.kafka.messages import Message, decode_entry
+from sinks.kafka.publisher import Publisher
+from sinks.monitoring import metrics
 from streams.checkpoints import OwnedPartition
 
 log = logging.getLogger(__name__)

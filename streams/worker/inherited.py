@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from processors.errors import UserError
-from sinks.cluster import Cluster, KafkaUnavailable
-from sinks.messages import Message, decode_entry, encode_entry
-from streams.topic_reader import read_topic, version_of
+from sinks.kafka.cluster import Cluster, KafkaUnavailable
+from sinks.kafka.messages import Message, decode_entry, encode_entry
+from streams.kafka.topic_reader import read_topic, version_of
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from collections.abc import Mapping
 from prometheus_client import Gauge
 
 from processors.errors import UserError
-from sinks import metrics
 from sinks.clock import now_ms
-from sinks.cluster import KafkaUnavailable
+from sinks.kafka.cluster import KafkaUnavailable
+from sinks.kafka.topics import TopicInfo
+from sinks.monitoring import metrics
 from sinks.store.interface import StoreUnavailable
-from sinks.topics import TopicInfo
-from streams.fetching import Source
+from streams.kafka.fetching import Source
 from streams.worker.assignment import Assignment
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,6 @@
 """Where to read from. Input that has gone unread is never passed over in silence."""
 
-from sinks.topics import Bounds
+from sinks.kafka.topics import Bounds
 from streams.checkpoints import Position
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from processors.job import Intake
 from processors.partitions import Partition
-from sinks.messages import Headers, Message
-from streams.fetching import Source
-from streams.record_batches import Batch, Record
+from sinks.kafka.messages import Headers, Message
+from streams.kafka.fetching import Source
+from streams.kafka.record_batches import Batch, Record
 
 REJECTED_TOPIC = "rejected"
 # A message that Kafka refuses for its size would block the outbox for ever.

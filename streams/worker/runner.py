@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from processors.errors import UserError
 from processors.job import JobSpec
-from sinks import metrics
-from sinks.cluster import KafkaUnavailable
+from sinks.kafka.cluster import KafkaUnavailable
+from sinks.monitoring import metrics
 from sinks.store.interface import Fenced, Owned, Owner, StoreUnavailable
 from streams.checkpoints import RENEWAL_INTERVAL_S, this_process
-from streams.fetching import Fetched, Source
-from streams.record_batches import Batch
+from streams.kafka.fetching import Fetched, Source
+from streams.kafka.record_batches import Batch
 from streams.worker.delivery import Delivery
 from streams.worker.services import Services
 from streams.worker.session import Session

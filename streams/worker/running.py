@@ -16,18 +16,18 @@ from processors.errors import UserError
 from processors.job import JobSpec
 from processors.partitions import Partition, key_hash
 from processors.values import Values
-from sinks import metrics
 from sinks.clock import now_ms
-from sinks.cluster import Cluster
-from sinks.logs import log_as_json
-from sinks.probes import serve_probes
-from sinks.publisher import Publisher
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.publisher import Publisher
+from sinks.kafka.topics import Admin
+from sinks.monitoring import metrics
+from sinks.monitoring.logs import log_as_json
+from sinks.monitoring.probes import serve_probes
 from sinks.store.empty import NO_RECORDS
 from sinks.store.interface import Store
-from sinks.topics import Admin
 from streams.address import Address
-from streams.fetching import RESPONSE_BYTES_MAX, Fetcher
-from streams.record_batches import read_batch
+from streams.kafka.fetching import RESPONSE_BYTES_MAX, Fetcher
+from streams.kafka.record_batches import read_batch
 from streams.worker.app import App, build_app
 from streams.worker.assignment import Assignment, SideTask
 from streams.worker.monitor import Monitor

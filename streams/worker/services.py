@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from sinks.cluster import Cluster
-from sinks.publisher import Publisher
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.publisher import Publisher
+from sinks.kafka.topics import Admin
 from sinks.store.interface import Store
-from sinks.topics import Admin
 from streams.worker.settings import WorkerSettings
 
 

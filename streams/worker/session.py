@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from processors.errors import UserError
 from processors.job import Intake, JobSpec
-from sinks import metrics
 from sinks.clock import now_ms
-from sinks.messages import encode_entry
+from sinks.kafka.messages import encode_entry
+from sinks.monitoring import metrics
 from sinks.store.interface import Owner
 from streams.checkpoints import OwnedPartition, Position
-from streams.fetching import Fetched, Source
-from streams.record_batches import Batch
+from streams.kafka.fetching import Fetched, Source
+from streams.kafka.record_batches import Batch
 from streams.worker.delivery import Delivery
 from streams.worker.inherited import without_overtaken
 from streams.worker.positions import find_loss

@@ -17,8 +17,8 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage, Message
 
-from streams.fetching import Fetcher, Source
-from streams.record_batches import Batch
+from streams.kafka.fetching import Fetcher, Source
+from streams.kafka.record_batches import Batch
 from streams.worker.assignment import Assignment
 
 FAUST_LOG = logging.getLogger("faust")

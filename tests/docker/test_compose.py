@@ -17,10 +17,10 @@ import httpx
 import pytest
 import yaml
 
-from sinks import metrics
-from sinks.cluster import Cluster
-from sinks.messages import Message
-from sinks.publisher import publish
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import publish
+from sinks.monitoring import metrics
 from tests.services.processes import LOOPBACK, free_port, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]

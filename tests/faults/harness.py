@@ -11,11 +11,11 @@ from random import Random
 import psutil
 from kafka import TopicPartition
 
-from sinks.cluster import Cluster, KafkaUnavailable
-from sinks.messages import Message
-from sinks.publisher import publish
+from sinks.kafka.cluster import Cluster, KafkaUnavailable
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import publish
+from sinks.kafka.topics import Admin, create_topics
 from sinks.store.opening import open_store
-from sinks.topics import Admin, create_topics
 from tests.faults import traffic
 from tests.faults.comparing import OUTPUT_TOPICS, differences
 from tests.services.kafka import Kafka

@@ -48,8 +48,8 @@ def prefix():
 @pytest.fixture
 def topics(kafka, prefix):
     """Creates every topic with three partitions, and returns the Cluster that names them."""
-    from sinks.cluster import Cluster
-    from sinks.topics import create_topics
+    from sinks.kafka.cluster import Cluster
+    from sinks.kafka.topics import create_topics
 
     cluster = Cluster(kafka.address, prefix)
     create_topics(cluster, 3)

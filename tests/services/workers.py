@@ -11,7 +11,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from streams.topic_reader import read_topic
+from streams.kafka.topic_reader import read_topic
 from streams.worker.settings import WorkerSettings
 from tests.services.processes import LOOPBACK, free_port, wait_until
 

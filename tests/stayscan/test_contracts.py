@@ -19,8 +19,8 @@ from stayscan.contracts import CHANNELS, HEADERS_FILE, documents
 from stayscan.jobs import job_specs
 from stayscan.settings import Settings
 from stayscan.simulators.fleet import Fleet, frames_of
-from streams.fetching import Source
-from streams.record_batches import Record
+from streams.kafka.fetching import Source
+from streams.kafka.record_batches import Record
 from streams.worker.rejects import MESSAGE_BYTES_MAX, _rejection
 from tests.faults.traffic import simulate
 

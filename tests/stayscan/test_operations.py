@@ -10,15 +10,15 @@ from processors.errors import UserError
 from processors.partitions import Partition
 from processors.values import Values
 from sinks.clock import now_ms
-from sinks.messages import Message
-from sinks.publisher import publish
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import publish
+from sinks.kafka.topics import INPUT_TOPICS, Admin, create_topics
 from sinks.store.empty import NO_RECORDS
-from sinks.topics import INPUT_TOPICS, Admin, create_topics
-from stayscan.backups import back_up, restore
-from stayscan.health import examine
 from stayscan.jobs import job_specs
+from stayscan.operations.backups import back_up, restore
+from stayscan.operations.health import examine
 from stayscan.settings import Settings
-from stayscan.vehicle_job import forget_through_kafka
+from stayscan.vehicles.job import forget_through_kafka
 from tests.faults.comparing import OUTPUT_TOPICS, differences
 from tests.faults.traffic import simulate, slices
 from tests.services.processes import wait_until

@@ -12,7 +12,7 @@ from processors.forecast.methods import BOOSTING, PRODUCT_MEAN
 from processors.forecast.product_mean import ProductMeanLearner
 from processors.forecast.rows import KINDS, hold_out_test, squared_error, validation_splits
 from processors.forecast.trees import with_numbers
-from sinks.forecast_model import FORMAT, Model, load_model, save_model
+from sinks.models.forecast import FORMAT, Model, load_model, save_model
 
 LEARNERS = {PRODUCT_MEAN: (ProductMeanLearner(), {}), BOOSTING: (BoostingLearner(0), {})}
 

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from processors.accuracy import accuracy
 from processors.geo.distance import distance_m
 from processors.partitions import Partition
 from processors.values import Values
+from processors.vehicles.accuracy import accuracy
 from processors.vehicles.tables import RESIDENCES
 from stayscan.simulators.fleet import Fleet, frames_of
 from streams.vehicle_files.rows import rows_of_fixes

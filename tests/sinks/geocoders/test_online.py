@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from sinks.geocoders import online
 from sinks.geocoders.settings import GeocoderSettings
-from sinks.metrics import WORKER
-from stayscan.geocoding import open_geocoder
+from sinks.monitoring.metrics import WORKER
+from stayscan.vehicles.geocoding import open_geocoder
 from tests.sinks.geocoders.server import AMAP_ANSWER, amap_error, map_service
 
 KEY = "0123456789abcdef"

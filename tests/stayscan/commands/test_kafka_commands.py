@@ -9,9 +9,9 @@ import sys
 import pytest
 from kafka.admin import ConfigResource
 
-from sinks.messages import Message
-from sinks.publisher import publish
-from sinks.topics import Admin
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import publish
+from sinks.kafka.topics import Admin
 from tests.faults.comparing import differences
 from tests.services.processes import free_port
 from tests.services.workers import Worker

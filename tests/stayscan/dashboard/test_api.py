@@ -6,7 +6,7 @@ import pytest
 
 from sinks.store.interface import Owner
 from stayscan.dashboard import api, intake
-from stayscan.vehicle_job import stored_residences
+from stayscan.vehicles.job import stored_residences
 from tests.services.workers import records
 from tests.stayscan.dashboard.bureau import (
     FLEET,

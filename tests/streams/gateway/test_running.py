@@ -18,8 +18,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from processors.partitions import key_hash
 from processors.wire.frames import encode_frame
-from sinks.cluster import Cluster
-from sinks.topics import Admin, create_topics
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.topics import Admin, create_topics
 from streams.gateway.connections import WAITING_BYTES_MAX
 from tests.processors.wire.samples import TIME, VIN, report
 from tests.services.certificates import make_certificate

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from sinks.cluster import Cluster
-from sinks.topics import create_topics
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.topics import create_topics
 from tests.streams.worker.scene import Scene
 
 

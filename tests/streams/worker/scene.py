@@ -3,8 +3,8 @@
 import json
 from collections import Counter
 
-from sinks.messages import Message
-from sinks.publisher import publish
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import publish
 from sinks.store.opening import open_store
 from tests.services.workers import Worker, records, settled_results
 

@@ -6,9 +6,9 @@ import json
 import pytest
 
 from sinks.clock import now_ms
-from sinks.cluster import Cluster
-from sinks.messages import Message, decode_entry, encode_entry
-from sinks.publisher import Publisher, publish
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message, decode_entry, encode_entry
+from sinks.kafka.publisher import Publisher, publish
 from sinks.store.interface import Fenced, Owner
 from sinks.store.opening import open_store
 from streams.checkpoints import OwnedPartition, Position

@@ -8,11 +8,11 @@ from kafka import TopicPartition
 
 from processors.errors import UserError
 from processors.partitions import key_hash
-from sinks.cluster import Cluster
-from sinks.kafka_settings import KafkaSecurity
-from sinks.messages import Message
-from sinks.publisher import publish
-from sinks.topics import Admin, create_topics, require_topics
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import publish
+from sinks.kafka.settings import KafkaSecurity
+from sinks.kafka.topics import Admin, create_topics, require_topics
 from streams.direct import write_directly
 from tests.services.processes import wait_until
 from tests.services.redis import Redis

@@ -9,9 +9,9 @@ import psutil
 from aiokafka import AIOKafkaProducer
 
 from processors.partitions import key_hash
-from sinks.messages import Message
-from sinks.publisher import publish
-from sinks.topics import Admin
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import publish
+from sinks.kafka.topics import Admin
 from streams.worker import rejects
 from tests.services.workers import records
 from tests.streams.worker.scene import KEYS, side_by_side

@@ -1,0 +1,1 @@
+"""The retail and station analyses, put together."""

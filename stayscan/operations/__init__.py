@@ -1,0 +1,1 @@
+"""Looking after a running installation: health, backups and what is on the topics."""

@@ -1,0 +1,1 @@
+"""The quality job, put together with its files and store."""

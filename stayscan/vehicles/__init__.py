@@ -1,0 +1,1 @@
+"""The vehicle job, put together with its files, store and geocoder."""

@@ -1,0 +1,135 @@
+"""Positions from `shelf read`, and the sales to join them with."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from processors.display.stands import NoMatch, Stands, join_stands
+from processors.errors import UserError
+from processors.quality.catalogue import PACKS_PER_CARTON
+from processors.quality.rows import CARTON, NO_PRICE, PACK, SCAN
+from processors.quality.units import THOUSANDTHS
+from sinks.clock import now_ms
+from streams.analysis_files.forecast import COLUMN, NAME_HEADERS, ROW
+from streams.analysis_files.trusted import keep_trusted
+from streams.pos_files.events import TERMINAL
+from streams.pos_files.price_list import read_price_list
+from streams.pos_files.reading import EventReader
+from streams.pos_files.scans import read_product_names
+from streams.tables.columns import LINE, Column, ReadOptions
+from streams.tables.reader import read_whole
+from streams.tables.skipped import Skipped
+
+ROWS_MAX = 30
+COLUMNS_MAX = 100
+UNKNOWN = "unknown"
+
+POSITIONS = (
+    TERMINAL,
+    Column("taken", "time", ("time", "date", "拍摄时间", "时间", "日期"), strict=True),
+    ROW,
+    COLUMN,
+    Column("product", "text", ("name", *NAME_HEADERS[1:], "barcode"), required=True),
+)
+
+
+def read_stands(
+    positions: Path,
+    sales: Sequence[Path],
+    products: Sequence[Path],
+    quality: Path | None,
+    options: ReadOptions,
+    skipped: Skipped,
+) -> Stands:
+    facings = _read_facings(positions, options, skipped)
+    names = read_product_names(products, options, skipped)
+    cartons = {
+        line.carton_code: line.packs_per_carton
+        for path in products
+        for line in read_price_list(path, ReadOptions(options.timezone), Skipped())
+        if line.carton_code and line.carton_code != line.pack_code
+    }
+    scans = _read_scans(sales, cartons, options, skipped)
+    if not facings["terminal"].count():
+        only = scans["terminal"][0] if scans["terminal"].n_unique() == 1 else positions.stem
+        facings = facings.with_columns(terminal=pl.lit(only))
+    try:
+        stands = join_stands(facings, scans, names)
+    except NoMatch as error:
+        raise UserError(f"No {error.what} of {positions} is in the sales: {error.hint}.") from None
+    for reason, count in stands.left_out.items():
+        skipped.add(reason, count, positions)
+    monthly = stands.monthly.with_columns(period_month="month")
+    monthly = keep_trusted(monthly, positions, quality, options, skipped).drop("period_month")
+    return stands._replace(monthly=monthly)
+
+
+def _read_facings(path: Path, options: ReadOptions, skipped: Skipped) -> pl.DataFrame:
+    """terminal, since (the photo's day, if known), row, column and item, the later photos last."""
+    facings = read_whole(path, POSITIONS, options, skipped)
+    blank = pl.DataFrame(schema={"terminal": pl.String, "taken": pl.Datetime("ms", "UTC")})
+    facings = pl.concat([facings, blank], how="diagonal")
+    is_place = pl.col("row").is_in([float(n) for n in range(ROWS_MAX + 1)])
+    is_place &= pl.col("column").is_in([float(n) for n in range(COLUMNS_MAX + 1)])
+    for reason, is_kept in (
+        (f"not a whole row up to {ROWS_MAX} and column up to {COLUMNS_MAX}", is_place),
+        ("a pack that was not recognised", pl.col("product").str.to_lowercase() != UNKNOWN),
+    ):
+        lines = facings.filter(~is_kept)[LINE]
+        skipped.add(reason, len(lines), path, lines[0] if len(lines) else None)
+        facings = facings.filter(is_kept)
+    if facings.is_empty():
+        raise UserError(f"{path} has no recognised pack with a row and a column.")
+    return facings.sort("taken", LINE).select(
+        "terminal",
+        pl.col("row", "column").cast(pl.Int64),
+        since=pl.col("taken").dt.convert_time_zone(options.timezone.key).dt.date(),
+        item="product",
+    )
+
+
+def _read_scans(
+    paths: Sequence[Path], cartons: dict[str, int], options: ReadOptions, skipped: Skipped
+) -> pl.DataFrame:
+    """terminal, day, item, packs and the price of a pack, with each event once."""
+    listed = pl.col("item").replace_strict(cartons, default=None, return_dtype=pl.Int64)
+    packs_per_unit = (
+        pl.when(pl.col("marks") & CARTON > 0)
+        .then(listed.fill_null(PACKS_PER_CARTON))
+        .when(pl.col("marks") & PACK == 0)
+        .then(listed)
+        .fill_null(1)
+    )
+    content = pl.struct("terminal", "time_ms", "receipt", "barcode", "quantity", "price").hash()
+    chunks = [
+        events.with_columns(
+            item=lines["barcode"] if "barcode" in lines else pl.lit(None, pl.String),
+            day=lines["time"].dt.convert_time_zone(options.timezone.key).dt.date(),
+        )
+        .filter(kind=SCAN)
+        .select(
+            pl.col("terminal", "item").cast(pl.Categorical),
+            "day",
+            "file",
+            has_id=pl.col("identity") != 0,
+            identity=pl.when(pl.col("identity") != 0)
+            .then(pl.struct("terminal", "identity").hash())
+            .otherwise(content),
+            packs=pl.col("quantity") / THOUSANDTHS * packs_per_unit,
+            price=pl.col("price").replace(NO_PRICE, None) / THOUSANDTHS / packs_per_unit,
+        )
+        for lines, events in EventReader(options, skipped, now_ms()).lines(paths)
+    ]
+    if not any(chunk["item"].count() for chunk in chunks):
+        raise UserError(f"There is no scan with a barcode in {', '.join(map(str, paths))}.")
+    scans = pl.concat(chunks)
+    count = scans.height
+    if scans["has_id"].any():
+        scans = scans.filter(~pl.col("has_id") | pl.col("identity").is_first_distinct())
+    if len(paths) > 1:
+        # Two like lines with no id are two sales in one file, but one sale where exports overlap.
+        occurrence = pl.int_range(pl.len()).over("file", "identity")
+        scans = scans.filter(pl.struct("identity", occurrence=occurrence).is_first_distinct())
+    skipped.add("a repeated scan", count - scans.height)
+    return scans.drop("file", "has_id", "identity")

@@ -1,0 +1,1 @@
+"""Reading Kafka's partitions as raw batches."""
