@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := processors sinks streams stayscan
 # One resolve for all extras: a second one could lift a pin that Faust needs.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable
 
@@ -9,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint setup docs
 
-demo: .venv/installed .venv/compiled
+demo: .venv/installed
 	$(BIN)/stayscan demo $(DEMO_FLAGS)
 
 test: lint
@@ -22,7 +21,7 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-setup: .venv/installed-dev .venv/compiled
+setup: .venv/installed-dev
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -35,11 +34,6 @@ $(BIN)/uv:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) '.[dev,models]'
 	touch $@ .venv/installed
-
-# numba's cache does not notice a change in a function that another file calls.
-.venv/compiled: $(shell grep -rlE --include='*.py' 'compiled|numpy' $(SOURCES)) | $(BIN)/uv
-	find $(SOURCES) benchmarks -name '*.nb[ic]' -delete
-	touch $@
 
 docs: setup
 	$(BIN)/python -m stayscan.contracts

@@ -1,17 +1,97 @@
-"""Typed decorators for loops that numba compiles and caches on disk."""
+"""Typed decorators for loops that numba compiles and caches on disk.
 
-from collections.abc import Callable
+numba builds the functions and constants that a loop uses into it, yet renews its cache only when
+the loop's own file changes. After an edit or an upgrade it would run old code. So the cache here
+goes by that file and by all of ours that it imports, directly or not.
+"""
+
+import hashlib
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+log = logging.getLogger(__name__)
+
+_ROOT = Path(__file__).parents[1]
+_OURS = r"(?:processors|sinks|streams|stayscan|benchmarks)\b[\w.]*"
+# Parsing the files would add a tenth of a second to each start. ruff forbids relative imports.
+_IMPORT = re.compile(rf"\n *(?:from|import) ({_OURS})(?: import (\([^)]*|.*))?")
+
 
 def compiled(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _cached(function, nogil=True)
 
 
 def inlined(function: Function) -> Function:
     """For small helpers of hot loops, where a call would count references to each array."""
-    return cast(Function, numba.njit(cache=True, error_model="numpy", inline="always")(function))
+    return _cached(function, inline="always")
+
+
+def _cached(function: Function, **options: object) -> Function:
+    dispatcher = numba.njit(error_model="numpy", **options)(function)
+    try:
+        dispatcher._cache = _Cache(function)
+    except RuntimeError:
+        _say_once("Each run compiles for up to a minute, until NUMBA_CACHE_DIR can be written to.")
+    return cast(Function, dispatcher)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._stamp = _stamp(Path(function.__code__.co_filename))
+        # In the names too: numba writes the index first, which would point at the old code.
+        name = f"{self._impl.filename_base}-{self._stamp}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, self._stamp)
+
+    def load_overload(self, signature: object, context: object) -> object:
+        found = super().load_overload(signature, context)
+        if found is None:
+            _say_once("Compiling for this machine, which takes up to a minute, this time only.")
+            self._remove_older()
+        return found
+
+    def _remove_older(self) -> None:
+        name = self._impl.filename_base.partition("-")[0]
+        for path in Path(self.cache_path).glob(f"{name}-*.nb[ic]"):
+            if self._stamp not in path.name:
+                with suppress(OSError):
+                    path.unlink()
+
+
+@cache
+def _say_once(message: str) -> None:
+    log.info(message)
+
+
+@cache
+def _stamp(source: Path) -> str:
+    files = [source]
+    for file in files:
+        files += [each for each in _read(file)[1] if each not in files]
+    return hashlib.sha256(b"".join(_read(file)[0] for file in files)).hexdigest()[:16]
+
+
+@cache
+def _read(file: Path) -> tuple[bytes, list[Path]]:
+    """A file's digest, and the files that it imports."""
+    content = file.read_bytes()
+    imported = dict.fromkeys(_imported(f"\n{content.decode()}"))
+    return hashlib.sha256(content).digest(), list(imported)
+
+
+def _imported(text: str) -> Iterator[Path]:
+    for module, names in _IMPORT.findall(text):
+        path = _ROOT / module.replace(".", "/")
+        parts = ("__init__", *re.findall(r"\w+", names)) if path.is_dir() else ()
+        files = [path.with_suffix(".py"), *(path / f"{part}.py" for part in parts)]
+        yield from filter(Path.exists, files)

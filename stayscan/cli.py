@@ -1,5 +1,6 @@
 """The `stayscan` command."""
 
+import logging
 import sys
 from importlib import import_module
 from typing import Any
@@ -42,7 +43,23 @@ def stayscan() -> None:
     """Vehicles' homes and POS terminals' quality, from Kafka or from files."""
 
 
+def _explain_compiling() -> None:
+    """A person is told why the first run is slow. A script's standard error stays the same."""
+    if sys.stderr.isatty():
+        log = logging.getLogger("processors.compiled")
+        log.setLevel(logging.INFO)
+        log.addHandler(_Notice())
+        log.propagate = False
+
+
+class _Notice(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar puts its own in place.
+        print(record.getMessage(), file=sys.stderr)
+
+
 def main() -> None:
+    _explain_compiling()
     try:
         app(prog_name="stayscan")
     except UserError as error:
