@@ -21,7 +21,8 @@ from processors.quality.rows import (
     Integers,
     Rows,
 )
-from processors.quality.units import DAY_MS, THOUSANDTHS
+from processors.quality.settings import QualitySettings
+from processors.quality.units import DAY_MS, HOUR_MS, THOUSANDTHS
 from processors.values import Values
 
 QUANTITY_MAX = 100_000
@@ -35,6 +36,7 @@ DOMESTIC_PREFIX = "6901028"
 DOMESTIC = 1 << STORED_BITS
 """Set in the key of a barcode that begins as those of Chinese cigarettes do."""
 _ROUNDED = -1
+_DEFAULTS = QualitySettings()
 _PREFIX_BYTES = tuple(DOMESTIC_PREFIX.encode())
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]")
 
@@ -93,6 +95,7 @@ def _vocabulary(words: dict[int, str], otherwise: int) -> Vocabulary:
 class Fields:
     """Texts are empty, and numbers NaN, where they were left out."""
 
+    terminal: Values
     id: Values
     type: Values
     movement: Values
@@ -115,8 +118,11 @@ def barcode_keys(texts: Values) -> Integers:
 
 
 class Cleaner:
-    def __init__(self, calendar: Calendar) -> None:
+    def __init__(self, calendar: Calendar, settings: QualitySettings = _DEFAULTS) -> None:
         self._calendar = calendar
+        self._shift_ms = round(settings.clock_shift_hours * HOUR_MS)
+        named = {terminal.encode() for terminal in settings.clock_shift_terminals}
+        self._is_shifted = Vocabulary(lambda terminal: terminal in named or not named)
         self._types = _vocabulary(_TYPES, _UNKNOWN)
         self._movements = _vocabulary(_MOVEMENTS, _UNKNOWN)
         self._units = _vocabulary(_UNITS, 0)
@@ -125,6 +131,10 @@ class Cleaner:
     def clean(self, fields: Fields, now_ms: int) -> tuple[Rows, Integers]:
         """An event, with no terminal yet, and a `Fault` for each row."""
         events = np.zeros(len(fields.time_ms), EVENT)
+        times_ms = fields.time_ms
+        if self._shift_ms:
+            is_shifted = self._is_shifted.look_up(fields.terminal) * (times_ms != NO_TIME)
+            times_ms = times_ms + self._shift_ms * is_shifted
         faults = _fill(
             events,
             self._types.look_up(fields.type),
@@ -133,8 +143,8 @@ class Cleaner:
             keys_of(fields.receipt),
             barcode_keys(fields.barcode),
             self._units.look_up(fields.unit) | self._payments.look_up(fields.payment),
-            fields.time_ms,
-            self._calendar.offsets_ms(fields.time_ms),
+            times_ms,
+            self._calendar.offsets_ms(times_ms),
             fields.quantity,
             fields.price,
             now_ms + AHEAD_MS_MAX,

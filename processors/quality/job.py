@@ -16,17 +16,16 @@ import numpy as np
 from processors.job import Changes, Intake, JobSpec, Records, Result, Table
 from processors.partitions import Partition
 from processors.quality.cleaning import REASONS, Cleaner, Fault, is_terminal_id
-from processors.quality.clocks import PartitionTime, admit
 from processors.quality.codec import decode, encode
-from processors.quality.event_days import add_events, day_codes
-from processors.quality.extents import NO_LAST_DAY, Extent
+from processors.quality.days.merging import add_events, day_codes
+from processors.quality.event_time.clocks import PartitionTime, admit
+from processors.quality.event_time.extents import NO_LAST_DAY, Extent
+from processors.quality.event_time.retention import trim
+from processors.quality.event_time.spans import Spans
 from processors.quality.keys import Vocabulary
 from processors.quality.messages import read_messages
-from processors.quality.month_sheets import lay_out
 from processors.quality.policy import Policy
-from processors.quality.rescoring import KEY_SEPARATOR, Rescoring, Scored
 from processors.quality.results import DAILY_TOPIC, MONTHLY_TOPIC
-from processors.quality.retention import trim
 from processors.quality.roster import Roster
 from processors.quality.rows import (
     DAY,
@@ -44,8 +43,9 @@ from processors.quality.rows import (
     split_codes,
 )
 from processors.quality.rules import GRADES
+from processors.quality.scoring.month_sheets import lay_out
+from processors.quality.scoring.rescoring import KEY_SEPARATOR, Rescoring, Scored
 from processors.quality.settings import QualitySettings
-from processors.quality.spans import Spans
 from processors.quality.stored import (
     DAYS,
     EVENTS,
@@ -88,7 +88,7 @@ class QualityJob:
         self.dropped: Counter[str] = Counter()
         self.observer: Callable[[Scored], None] | None = None
         self._partition, self._records, self._policy = partition, records, policy
-        self._cleaner = Cleaner(policy.calendar)
+        self._cleaner = Cleaner(policy.calendar, policy.settings)
         self._terminals = Vocabulary(self._number)
         self._pending: list[Rows] = []
 

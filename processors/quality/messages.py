@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from processors.quality.calendar import Calendar
-from processors.quality.cleaning import NO_TIME, Fields, is_terminal_id
+from processors.quality.cleaning import NO_TIME, Fields
 from processors.quality.json_spans import NAMES, find_fields, read_numbers, read_times
 from processors.quality.rows import Flags, Floats, Integers
 from processors.quality.units import SECOND_MS
@@ -45,7 +45,7 @@ def read_messages(values: Values, calendar: Calendar) -> Messages:
         ends[:, unusual] = added.ends.reshape(-1, len(NAMES)).T + len(data)
         data += added.data
     texts = {name: Values(data, starts[field], ends[field]) for field, name in enumerate(NAMES)}
-    terminals = texts.pop("terminal")
+    terminals = texts["terminal"]
     fields = Fields(
         time_ms=_times_ms(texts.pop("time"), calendar),
         quantity=_numbers(texts.pop("quantity")),
@@ -53,12 +53,6 @@ def read_messages(values: Values, calendar: Calendar) -> Messages:
         **texts,
     )
     return Messages(terminals, fields, readable)
-
-
-def terminal_of(value: bytes) -> bytes | None:
-    """The key that a message should have, if it names a terminal."""
-    texts = _texts_of(value)
-    return texts[0] if texts and is_terminal_id(texts[0]) else None
 
 
 def _texts_of(value: bytes) -> list[bytes] | None:

@@ -80,6 +80,10 @@ class QualitySettings(Section):
     feed: frozenset[Input] = frozenset()
     """What every terminal is taken to send, even in a month when it does not: any of `logins`,
     `heartbeats`, `stock`, `payment`, `prices` and `seconds`."""
+    clock_shift_hours: Annotated[float, Field(ge=-24, le=24)] = 0
+    """Added to events' times: 8 for tills that write UTC as if it were Beijing time."""
+    clock_shift_terminals: frozenset[str] = frozenset()
+    """The terminals that the shift is for. Without any, it is for all."""
     late_days: Annotated[int, Field(ge=1, le=60)] = 7
     """How many days behind its terminal's clock an event on the topic may be."""
     day_months: Annotated[int, Field(ge=3, le=13)] = 4

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 
-from processors.quality import evidence
 from processors.quality.declarations import Text
-from processors.quality.figures import Months
 from processors.quality.rows import Floats
+from processors.quality.scoring import evidence
+from processors.quality.scoring.figures import Months
 
 
 @dataclass(frozen=True, kw_only=True)

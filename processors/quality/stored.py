@@ -11,7 +11,6 @@ from processors.job import NAME_SEPARATOR, Records, Table
 from processors.quality.calendar import date_text, month_text
 from processors.quality.codec import decode
 from processors.quality.declarations import Feed, Limit
-from processors.quality.figures import day_figures
 from processors.quality.results import Month, day_results, plain
 from processors.quality.rows import (
     DAY,
@@ -26,7 +25,8 @@ from processors.quality.rows import (
     picked,
 )
 from processors.quality.rules import DAILY_RULES
-from processors.quality.scoring import daily_values
+from processors.quality.scoring.figures import day_figures
+from processors.quality.scoring.scores import daily_values
 
 TERMINALS = Table("terminals")
 """By terminal: HEAD, LEDGER and TOTAL sections. The partition's time has the empty name."""

@@ -11,12 +11,12 @@ import polars as pl
 
 from processors.job import Result
 from processors.partitions import Partition
-from processors.quality.extents import extent_of_load
+from processors.quality.event_time.extents import extent_of_load
 from processors.quality.job import QualityJob
-from processors.quality.rescoring import KEY_SEPARATOR, Scored
 from processors.quality.results import DAILY_TOPIC, MONTHLY_TOPIC
 from processors.quality.rows import EVENT, FINAL
 from processors.quality.rules import CLASS_OF_GRADE, CLASSES, DAILY_RULES, GRADES, MONTHLY_RULES
+from processors.quality.scoring.rescoring import KEY_SEPARATOR, Scored
 from sinks import clock
 from sinks.store.empty import NO_RECORDS
 from stayscan.quality.job import count_dropped, policy_of

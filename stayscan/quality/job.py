@@ -11,7 +11,7 @@ import numpy as np
 
 from processors.job import NAME_SEPARATOR, JobSpec
 from processors.partitions import key_hash
-from processors.quality.extents import extent_of_load
+from processors.quality.event_time.extents import extent_of_load
 from processors.quality.job import JOB_NAME, QualityJob, quality_job
 from processors.quality.policy import Policy
 from processors.quality.rows import EVENT, picked

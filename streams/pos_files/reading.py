@@ -27,7 +27,7 @@ EVENT_COLUMNS = {
     **dict.fromkeys(("time_ms", "identity", "receipt", "barcode"), np.int64),
     **{"quantity": np.int32, "price": np.int32, "marks": np.int8, "offset_ms": np.int32},
 }
-_TEXTS = ("id", "type", "movement", "receipt", "barcode", "unit", "payment")
+_TEXTS = ("terminal", "id", "type", "movement", "receipt", "barcode", "unit", "payment")
 
 
 class EventReader:

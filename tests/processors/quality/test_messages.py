@@ -13,7 +13,7 @@ from processors.partitions import Partition
 from processors.quality.calendar import Calendar
 from processors.quality.cleaning import Cleaner
 from processors.quality.job import QualityJob
-from processors.quality.messages import read_messages, terminal_of
+from processors.quality.messages import read_messages
 from processors.values import Values
 from tests.processors.quality.bench import (
     CARTON,
@@ -157,5 +157,5 @@ def test_another_partitions_event_is_handed_back_with_its_key():
     bench = Bench()
     partition = next(each for each in (Partition(0, 2), Partition(1, 2)) if not each.owns(b"T"))
     bench.job = QualityJob(partition, bench, bench.policy)
-    assert bench.take([GOOD]).misplaced == [(0, terminal_of(GOOD))] == [(0, b"T")]
+    assert bench.take([GOOD]).misplaced == [(0, b"T")]
     assert bench.feed([]) == []

@@ -8,9 +8,9 @@ import numpy as np
 
 from processors.compiled import compiled, inlined
 from processors.quality.catalogue import NO_RATIO, OTHER_GOODS
+from processors.quality.days.rhythm import has_even_gaps, is_batch, measure_rhythm, most_within
 from processors.quality.declarations import Feed
 from processors.quality.keys import number_keys
-from processors.quality.rhythm import has_even_gaps, is_batch, measure_rhythm, most_within
 from processors.quality.rows import (
     CASH,
     CASHLESS,

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from processors.quality.evidence import HABIT_DAYS_MIN, has_stock_records
-from processors.quality.figures import Months
 from processors.quality.rows import Flags, Floats, Integers
 from processors.quality.rules import ABNORMAL, CLASS_OF_GRADE, HIGH, NORMAL
+from processors.quality.scoring.evidence import HABIT_DAYS_MIN, has_stock_records
+from processors.quality.scoring.figures import Months
 from processors.quality.signs import HABITS, REMARKS
 
 JUDGED_DAYS_MIN = 10

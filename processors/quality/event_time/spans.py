@@ -7,8 +7,14 @@ of the files loaded. It is worked out afresh each time, so it shrinks when a dat
 import numpy as np
 
 from processors.quality.calendar import months_of
-from processors.quality.clocks import PartitionTime, believed_clocks_ms
-from processors.quality.extents import GAP_DAYS_MAX, NO_LAST_DAY, Extent, extent_of, plausible_days
+from processors.quality.event_time.clocks import PartitionTime, believed_clocks_ms
+from processors.quality.event_time.extents import (
+    GAP_DAYS_MAX,
+    NO_LAST_DAY,
+    Extent,
+    extent_of,
+    plausible_days,
+)
 from processors.quality.policy import Policy
 from processors.quality.roster import Roster
 from processors.quality.rows import Integers, Rows, code_of, distinct, find, spread

@@ -7,6 +7,8 @@ import numpy as np
 from processors.compiled import compiled
 from processors.job import Records
 from processors.quality.codec import decode, encode
+from processors.quality.days.stock import keep_books
+from processors.quality.days.summaries import sum_presence, sum_receipts, sum_trade
 from processors.quality.keys import mixed, number_keys
 from processors.quality.policy import Policy
 from processors.quality.roster import Roster
@@ -34,9 +36,7 @@ from processors.quality.rows import (
     run_bounds,
     split_codes,
 )
-from processors.quality.stock import keep_books
 from processors.quality.stored import EVENTS
-from processors.quality.summaries import sum_presence, sum_receipts, sum_trade
 from processors.quality.units import DAY_MS, HOUR_MS
 
 DAY_EVENTS_MAX = 1_000_000

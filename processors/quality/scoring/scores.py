@@ -8,9 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from processors.quality.classes import Allowance, Signs, classify
 from processors.quality.declarations import Figures, Rule
-from processors.quality.figures import Months
 from processors.quality.policy import Policy
 from processors.quality.rows import Flags, Floats, Integers
 from processors.quality.rules import (
@@ -18,6 +16,8 @@ from processors.quality.rules import (
     DAILY_RULES,
     MONTHLY_RULES,
 )
+from processors.quality.scoring.classes import Allowance, Signs, classify
+from processors.quality.scoring.figures import Months
 
 FULL_SCORE = 100
 _DAILY = slice(len(DAILY_RULES))

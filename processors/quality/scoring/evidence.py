@@ -6,10 +6,10 @@ asks for a habit, so that one outage or one slip of the finger marks nobody.
 
 import numpy as np
 
+from processors.quality.days.rhythm import MINUTE_BIN_BITS, MINUTE_BINS
 from processors.quality.declarations import ONLINE
-from processors.quality.figures import Months
-from processors.quality.rhythm import MINUTE_BIN_BITS, MINUTE_BINS
 from processors.quality.rows import LAG_COUNTS, Flags, Floats, bytes_of
+from processors.quality.scoring.figures import Months
 from processors.quality.units import HOUR_MS, THOUSANDTHS
 
 HABIT_DAYS_MIN = 3

@@ -12,12 +12,8 @@ import numpy as np
 
 from processors.job import Changes, Result
 from processors.quality.calendar import first_days_of
-from processors.quality.classes import Signs, find_signs
 from processors.quality.declarations import Figures
-from processors.quality.figures import Columns, Months, day_figures
 from processors.quality.keys import row_hashes
-from processors.quality.month_records import month_records
-from processors.quality.month_sheets import Sheets, day_bits
 from processors.quality.policy import Policy
 from processors.quality.results import DAILY_TOPIC, MONTHLY_TOPIC, Month, day_results
 from processors.quality.roster import Roster
@@ -38,7 +34,11 @@ from processors.quality.rows import (
     run_bounds,
     split_codes,
 )
-from processors.quality.scoring import DayScores, score_days, score_months
+from processors.quality.scoring.classes import Signs, find_signs
+from processors.quality.scoring.figures import Columns, Months, day_figures
+from processors.quality.scoring.month_records import month_records
+from processors.quality.scoring.month_sheets import Sheets, day_bits
+from processors.quality.scoring.scores import DayScores, score_days, score_months
 from processors.quality.stored import MONTHS
 from processors.quality.units import THOUSANDTHS
 

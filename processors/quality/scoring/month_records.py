@@ -9,7 +9,7 @@ from processors.quality.results import Month, plain_lists
 from processors.quality.roster import Roster
 from processors.quality.rows import Integers, Rows
 from processors.quality.rules import CLASSES, GRADES
-from processors.quality.scoring import MonthScores
+from processors.quality.scoring.scores import MonthScores
 from processors.quality.signs import SIGNS
 
 

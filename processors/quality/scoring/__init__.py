@@ -1,0 +1,1 @@
+"""From summed days to the scores, grades and classes that are published."""
