@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationError
@@ -45,6 +45,8 @@ class Settings(BaseSettings):
     """What the names of topics and keys start with."""
     timezone: ZoneInfo = ZoneInfo("Asia/Shanghai")
     """The zone of nights, trading days and times written with no offset."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """How to read a date such as 01/02/2024 in a file whose other dates do not settle it."""
     metrics: str | None = None
     """`HOST:PORT` for /metrics, /healthz and /readyz."""
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from jsonschema import Draft7Validator
 
 from processors.partitions import Partition
 from processors.quality.json_spans import NAMES
@@ -15,40 +14,27 @@ from processors.vehicles.consent import WITHDRAWAL
 from sinks.clock import now_ms
 from sinks.geocoders.address import Address
 from sinks.store.empty import NO_RECORDS
-from stayscan.contracts import CHANNELS, HEADERS_FILE, documents
 from stayscan.jobs import job_specs
+from stayscan.reference.contracts import CHANNELS, HEADERS_FILE
 from stayscan.settings import Settings
 from stayscan.simulators.fleet import Fleet, frames_of
 from streams.kafka.fetching import Source
 from streams.kafka.record_batches import Record
 from streams.worker.rejects import MESSAGE_BYTES_MAX, _rejection
 from tests.faults.traffic import simulate
+from tests.manual.checks import strict_validator
 
 FOLDER = Path(__file__).parents[2] / "docs" / "contracts"
 VEHICLES, QUALITY = job_specs(Settings())
 
 
-def validator(file):
-    """Stricter than the file, which lets consumers meet new fields: here they must be declared."""
-    schema = json.loads((FOLDER / file).read_text())
-    Draft7Validator.check_schema(schema)
-    for part in (schema, *schema.get("definitions", {}).values()):
-        part["additionalProperties"] = False
-    return Draft7Validator(schema, format_checker=Draft7Validator.FORMAT_CHECKER)
-
-
 def validated(topic, values):
-    check = validator(f"{CHANNELS[topic].file}.schema.json").validate
+    check = strict_validator(FOLDER / f"{CHANNELS[topic].file}.schema.json").validate
     return [check(message) or message for message in map(json.loads, filter(None, values))]
 
 
 def published(job):
     return job.checkpoint(now_ms(), False).results
-
-
-def test_files_are_current():
-    found = {path.name: path.read_text(encoding="utf-8") for path in FOLDER.glob("*.json")}
-    assert found == documents(), "Run python -m stayscan.contracts"
 
 
 def test_residences_of_every_kind_and_a_withdrawal_are_valid():
@@ -77,7 +63,9 @@ def test_pos_events_days_and_months_are_valid():
     values = [value for _, value in simulate(1, vehicles=1, terminals=12, days=12)["pos"]]
     events = validated("pos", values[::10])
     assert {event["type"] for event in events} == {"scan", "login", "logout", "heartbeat", "stock"}
-    assert validator("pos-event.schema.json").schema["properties"].keys() == set(NAMES)
+    assert strict_validator(FOLDER / "pos-event.schema.json").schema["properties"].keys() == set(
+        NAMES
+    )
 
     job = QUALITY.open(Partition(0, 1), NO_RECORDS)
     job.take(Values.of(values), now_ms())
@@ -94,11 +82,13 @@ def test_pos_events_days_and_months_are_valid():
 @pytest.mark.parametrize("size", [1, MESSAGE_BYTES_MAX + 1])
 def test_rejected_headers_are_valid(size):
     message = _rejection(Record(7, -1, None, bytes(size), []), "bad_marker", Source("frames", 2))
-    validator(HEADERS_FILE).validate({name: value.decode() for name, value in message.headers})
+    strict_validator(FOLDER / HEADERS_FILE).validate(
+        {name: value.decode() for name, value in message.headers}
+    )
 
 
 def test_a_wrong_message_is_not_valid():
-    is_valid = validator("pos-event.schema.json").is_valid
+    is_valid = strict_validator(FOLDER / "pos-event.schema.json").is_valid
     event = {"terminal": "T001", "time": "2026-03-02T09:14:05+08:00"}
     assert is_valid(event)
     assert not is_valid({"terminal": "T001"}) and not is_valid(event | {"unit": "crate"})

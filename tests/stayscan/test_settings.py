@@ -1,53 +1,9 @@
-"""Run as a module, this writes docs/settings.md again."""
-
-import json
 import os
-from pathlib import Path
 
 import pytest
-from pydantic_core import to_jsonable_python
 
 from processors.errors import UserError
-from processors.settings import Section
-from stayscan.settings import Settings, load_settings
-
-PAGE = Path(__file__).parents[2] / "docs" / "settings.md"
-INTRODUCTION = """\
-# Settings
-
-A flag wins over a `STAYSCAN_*` variable, which wins over `stayscan.toml` in the current folder.
-`STAYSCAN_CONFIG` names another file. An unknown name in the file is an error.
-
-```toml
-kafka = "127.0.0.1:9092"
-
-[vehicles]
-eps = 150
-```
-
-As variables, those are `STAYSCAN_KAFKA` and `STAYSCAN_VEHICLES__EPS`. Lists and tables are given as
-JSON. Keep passwords and keys in variables. This page is generated from the code.
-"""
-
-
-def table(fields):
-    lines = ["| Setting | Default | Meaning |", "|---|---|---|"]
-    for name, field in fields.items():
-        default = to_jsonable_python(field.get_default(call_default_factory=True), fallback=str)
-        shown = "" if default in (None, [], {}) else f"`{json.dumps(default)}`"
-        lines.append(f"| `{name}` | {shown} | {' '.join(field.description.split())} |")
-    return "\n".join(lines) + "\n"
-
-
-def page():
-    fields = Settings.model_fields
-    sections = {
-        name: each.default for name, each in fields.items() if isinstance(each.default, Section)
-    }
-    parts = [INTRODUCTION, table({name: fields[name] for name in fields if name not in sections})]
-    for name, section in sections.items():
-        parts.append(f"## `[{name}]`\n\n{section.__doc__}\n\n{table(type(section).model_fields)}")
-    return "\n".join(parts)
+from stayscan.settings import load_settings
 
 
 @pytest.fixture
@@ -56,10 +12,6 @@ def folder(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("STAYSCAN_")]:
         monkeypatch.delenv(name)
     return tmp_path
-
-
-def test_the_settings_page_is_current():
-    assert PAGE.read_text() == page(), "Run python -m tests.stayscan.test_settings"
 
 
 def test_flags_beat_variables_which_beat_the_file(folder, monkeypatch):
@@ -85,7 +37,3 @@ def test_a_wrong_setting_is_named_and_no_secret_shown(folder, text, message):
     with pytest.raises(UserError, match=message) as raised:
         load_settings()
     assert "hunter2" not in str(raised.value)
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page())

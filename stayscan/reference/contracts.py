@@ -1,12 +1,7 @@
-"""Writes the JSON Schemas and the AsyncAPI description of the topics.
-
-python -m stayscan.contracts [FOLDER]
-"""
+"""The JSON Schemas and the AsyncAPI description of the topics."""
 
 import json
-import sys
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,12 +10,11 @@ from processors.vehicles.consent import Consent
 from processors.vehicles.residences import Residence
 from sinks.geocoders.address import Address
 from sinks.kafka.topics import TOPICS
-from stayscan.dashboard.shapes import Day, Event, Month
+from stayscan.dashboard.api.shapes import Day, Event, Month
 from streams.worker import rejects
 
 Schema = dict[str, Any]
 
-FOLDER = Path("docs/contracts")
 # The draft that AsyncAPI's own schemas extend, and that schema registries all read.
 DIALECT = "http://json-schema.org/draft-07/schema#"
 HEADERS_FILE = "rejected-headers.schema.json"
@@ -142,10 +136,3 @@ def _message(topic: str, channel: Channel) -> Schema:
     if topic == rejects.REJECTED_TOPIC:
         message["headers"] = {"$ref": f"./{HEADERS_FILE}"}
     return message
-
-
-if __name__ == "__main__":
-    folder = Path(sys.argv[1]) if sys.argv[1:] else FOLDER
-    folder.mkdir(parents=True, exist_ok=True)
-    for file_name, text in documents().items():
-        (folder / file_name).write_text(text, encoding="utf-8")

@@ -1,0 +1,70 @@
+"""docs/rules.md"""
+
+from processors.quality.declarations import ONLINE, SHARE, Feed, Rule
+from processors.quality.rules import DAILY_RULES, MONTHLY_RULES
+from processors.quality.signs import HABITS, REMARKS
+from stayscan.reference.markdown import row
+
+TEMPLATE = """\
+# Rules
+
+[Terminal quality](quality.md) defines the terms and says how to change a limit. Only D1's subject
+and D3's 8 hours are the paper's. The other rules and defaults are ours: starting points, not fitted
+to real tobacco shops. This page is generated from the code.
+
+A rule whose feed lacks what it needs is not evaluated. *Follows* names the honest shops that miss a
+rule through their size alone; their class, but not their score, excuses them.
+
+## Daily rules
+
+Each one that fires takes 5 points off the day's 100. Only D1 and D2 can fire on a day with no sale.
+Those marked * can fire on a running day.
+
+| Id | Name | 名称 | Meaning | Fires when | Needs | Follows | Limit from |
+|---|---|---|---|---|---|---|---|
+{daily}
+
+## Monthly rules
+
+A month with no sale meets none. M2 is not evaluated without packs sold in the same month a year
+before, and M9 is not met without a purchase.
+
+| Id | Name | 名称 | Measure | Met when | Needs | Follows | Limit from |
+|---|---|---|---|---|---|---|---|
+{monthly}
+
+## Reasons for a class
+
+The first seven are the [signs of false data](quality.md#classes).
+
+| Id | Name | 名称 | Meaning | What to tell the owner |
+|---|---|---|---|---|
+{signs}
+"""
+
+
+def _rule_row(rule: Rule) -> str:
+    limit = rule.limit if not isinstance(rule.limit, tuple) else "{} to {}".format(*rule.limit)
+    unit = "" if rule.unit == SHARE else f" ({rule.unit.en})"
+    needs = {Feed.NOTHING: "", ONLINE: "logins or heartbeats"}.get(
+        rule.needs, str(rule.needs.name).lower()
+    )
+    comparison = {">=": "≥", "<=": "≤"}.get(rule.comparison, rule.comparison)
+    return row(
+        rule.id + "*" * rule.irrevocable,
+        *rule.name,
+        rule.meaning.en,
+        f"{comparison} {limit}{unit}",
+        *(needs, rule.follows or "", rule.learnt.value),
+    )
+
+
+def page() -> str:
+    return TEMPLATE.format(
+        daily="\n".join(map(_rule_row, DAILY_RULES)),
+        monthly="\n".join(map(_rule_row, MONTHLY_RULES)),
+        signs="\n".join(
+            row(f"`{sign.id}`", *sign.name, sign.meaning.en, sign.advice.en)
+            for sign in (*HABITS, *REMARKS)
+        ),
+    )
