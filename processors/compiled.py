@@ -28,16 +28,17 @@ _IMPORT = re.compile(rf"\n *(?:from|import) ({_OURS})(?: import (\([^)]*|.*))?")
 
 
 def compiled(function: Function) -> Function:
-    return _cached(function, nogil=True)
+    return compiled_with(function, nogil=True)
 
 
 def inlined(function: Function) -> Function:
     """For small helpers of hot loops, where a call would count references to each array."""
-    return _cached(function, inline="always")
+    return compiled_with(function, inline="always")
 
 
-def _cached(function: Function, **options: object) -> Function:
-    dispatcher = numba.njit(error_model="numpy", **options)(function)
+def compiled_with(function: Function, **options: object) -> Function:
+    """The one way to numba's `njit`, whose own cache would go stale."""
+    dispatcher = numba.njit(error_model="numpy", **options)(function)  # noqa: TID251
     try:
         dispatcher._cache = _Cache(function)
     except RuntimeError:

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from processors.compiled import Function
+from processors.compiled import Function, compiled_with
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
@@ -25,8 +25,7 @@ def kernel(function: Function) -> Function:
 
     Counting them would cost more than the decoding itself.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "forceinline": True}
-    return cast(Function, numba.njit(_nrt=False, **options)(function))
+    return compiled_with(function, _nrt=False, nogil=True, forceinline=True)
 
 
 def read_only(buffer: Bytes) -> Bytes:
