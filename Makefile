@@ -1,15 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # One resolve for all extras: a second one could lift a pin that Faust needs.
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt --editable
 
 # Without cached bytecode, each of the tests' many commands would start seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint setup docs
+.PHONY: demo services test lint setup docs
 
 demo: .venv/installed
 	$(BIN)/stayscan demo $(DEMO_FLAGS)
+
+services: .venv/installed
+	$(INSTALL) . py-rattler
+	$(BIN)/python -m tests.services
 
 test: lint
 	$(BIN)/python -m tests.services.install
@@ -36,6 +40,4 @@ $(BIN)/uv:
 	touch $@ .venv/installed
 
 docs: setup
-	$(BIN)/python -m stayscan.contracts
-	$(BIN)/python -m tests.processors.quality.test_rules
-	$(BIN)/python -m tests.stayscan.test_settings
+	$(BIN)/python -m stayscan.reference

@@ -1,9 +1,11 @@
 """The `stayscan` command."""
 
+import atexit
+import gc
 import logging
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -38,8 +40,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"stayscan {version('stayscan')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+]
+
+
 @app.callback()
-def stayscan() -> None:
+def stayscan(version: Version = False) -> None:
     """Vehicles' homes and POS terminals' quality, from Kafka or from files."""
 
 
@@ -59,6 +74,9 @@ class _Notice(logging.Handler):
 
 
 def main() -> None:
+    # Collecting while the libraries load, and again at exit, takes a third of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     _explain_compiling()
     try:
         app(prog_name="stayscan")

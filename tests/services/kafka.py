@@ -19,10 +19,10 @@ class Kafka(Server):
     Reach that one at `secure_address`, with `security` as the kafka_security settings.
     """
 
-    def __init__(self, folder, secure=False, jvm=CHEAP_JVM, properties=None):
+    def __init__(self, folder, secure=False, jvm=CHEAP_JVM, properties=None, port=None):
         super().__init__(folder)
         self.jvm = jvm
-        self.address = f"{LOOPBACK}:{free_port()}"
+        self.address = f"{LOOPBACK}:{port or free_port()}"
         controller = f"{LOOPBACK}:{free_port()}"
         self.properties = {
             "process.roles": "broker,controller",

@@ -17,9 +17,9 @@ class Redis(Server):
     `secure` demands TLS and a password. The URL carries both.
     """
 
-    def __init__(self, folder, *options, secure=False):
+    def __init__(self, folder, *options, secure=False, port=None):
         super().__init__(folder)
-        self.port = free_port()
+        self.port = port or free_port()
         self.url = f"redis://{LOOPBACK}:{self.port}"
         self.options = ["--port", self.port, "--save", "", *options]
         if secure:
