@@ -27,7 +27,7 @@ from sinks.store.opening import open_store
 from stayscan.quality.job import stored_results
 from stayscan.settings import Settings
 from stayscan.simulators.shops import District
-from stayscan.simulators.shops.formats import json_lines
+from stayscan.simulators.tables import json_lines
 from tests.services.kafka import Kafka
 from tests.services.redis import Redis
 from tests.services.workers import AS_SHIPPED, Worker

@@ -22,7 +22,7 @@ from sinks.store.opening import open_store
 from stayscan.quality.job import quality_spec
 from stayscan.settings import load_settings
 from stayscan.simulators.shops import District
-from stayscan.simulators.shops.formats import json_lines
+from stayscan.simulators.tables import json_lines
 from streams.direct import write_directly
 from tests.services.redis import Redis
 

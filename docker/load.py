@@ -21,7 +21,7 @@ from stayscan.connections import cluster_of
 from stayscan.settings import Settings, load_settings
 from stayscan.simulators.fleet import Fleet, frames_of
 from stayscan.simulators.shops import District
-from stayscan.simulators.shops.formats import json_lines
+from stayscan.simulators.tables import json_lines
 from streams.address import parse_address
 
 PLATFORM_LOGIN, ACCEPTED, REPLY_BYTES = 5, 1, 31

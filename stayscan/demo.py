@@ -20,7 +20,7 @@ from stayscan.settings import Settings
 from stayscan.simulators.fleet import Fleet
 from stayscan.simulators.fleet.files import write_fleet
 from stayscan.simulators.shops import District
-from stayscan.simulators.shops.formats import write_events
+from stayscan.simulators.tables import write_events
 from stayscan.vehicles.job import load_vehicle_files, stored_residences
 from streams.tables.skipped import Skipped
 

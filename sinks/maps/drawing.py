@@ -4,7 +4,7 @@ The drawing is complete without a script or a style sheet. `zoom.js` adds zoom a
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from processors.geo.distance import east_north_m
 
 Floats = NDArray[np.float64]
+Say = Callable[[str], str]
+"""Translates the drawing's few English words."""
 
 WIDTH, HEIGHT = 640, 480
 # Paul Tol's vibrant and muted colours, which colour-blind readers can tell apart.
@@ -52,7 +54,7 @@ class Stays:
         return len(np.unique(self.cluster[self.cluster >= 0]))
 
 
-def draw(stays: Stays) -> Markup:
+def draw(stays: Stays, say: Say = str) -> Markup:
     """Holds no text of the user's. Its styles are attributes, which a strict CSP allows."""
     marks = list(_marks(stays))
     latitude = np.concatenate([stays.latitude, [mark[1] for mark in marks]])
@@ -70,16 +72,17 @@ def draw(stays: Stays) -> Markup:
     home = points[count] if stays.residence.get("home") else (x, y)
     parts = [
         f'<svg class="stay-map" xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}"'
-        f' role="img" aria-label="Map of {count} stays" font-size="14" font-family="sans-serif"'
+        f' role="img" aria-label="{say("Map of {} stays").format(count)}"'
+        ' font-size="14" font-family="sans-serif"'
         f' data-start="{_numbers(*view)}" data-all="{_numbers(*_fit(points))}"'
         f' data-home="{_numbers(*home, HEIGHT / 900)}">'
         f'<rect width="{WIDTH}" height="{HEIGHT}" fill="#fbfcfd"/>'
         f'<g class="ground" transform="translate({_numbers(*shift)}) scale({scale:.6g})"'
         ' fill="none" stroke-linecap="round" stroke-opacity=".6">',
-        *_dots(points[:count], stays),
+        *_dots(points[:count], stays, say),
         "</g>",
         *(
-            _mark(name, point, point * scale + shift)
+            _mark(name, point, point * scale + shift, say)
             for (name, *_), point in zip(marks, points[count:], strict=True)
         ),
         _scale_bar(scale),
@@ -113,7 +116,7 @@ def _fit(points: Floats) -> tuple[float, float, float]:
     return x, y, (room / np.maximum(high - low, _LEAST_SPAN_M)).min()
 
 
-def _dots(points: Floats, stays: Stays) -> Iterator[str]:
+def _dots(points: Floats, stays: Stays, say: Say) -> Iterator[str]:
     """A dot is a round-ended line of no length, so that it keeps its size at any zoom."""
     hours = stays.seconds / 3600
     sizes = np.clip(4 + 4 * np.sqrt(hours), 4, 26).astype(int)
@@ -125,24 +128,24 @@ def _dots(points: Floats, stays: Stays) -> Iterator[str]:
         paths[member].setdefault(size, {})[f"M{x} {y}h0"] = None
     # Colours go by time parked, so the main place looks the same under every setting.
     for rank, member in reversed(list(enumerate(np.lexsort((-totals, labels < 0)).tolist()))):
-        name, colour = f"Cluster {rank + 1}", COLOURS[rank % len(COLOURS)]
+        name, colour = f"{say('Cluster')} {rank + 1}", COLOURS[rank % len(COLOURS)]
         if labels[member] < 0:
-            name, colour = "In no cluster", NOISE_COLOUR
-        yield f'<g stroke="{colour}"><title>{name}: stays {counts[member]:,}, '
-        yield f"hours {totals[member]:,.0f}</title>"
+            name, colour = say("In no cluster"), NOISE_COLOUR
+        yield f'<g stroke="{colour}"><title>{name}: {say("stays")} {counts[member]:,}, '
+        yield f"{say('hours')} {totals[member]:,.0f}</title>"
         for size, dots in paths[member].items():
             yield f'<path vector-effect="non-scaling-stroke" stroke-width="{size}"'
             yield f' d="{"".join(dots)}"/>'
         yield "</g>"
 
 
-def _mark(name: str, point: Floats, pixel: Floats) -> str:
+def _mark(name: str, point: Floats, pixel: Floats, say: Say) -> str:
     outline, fill, label_y = _SYMBOLS[name]
     return (
         f'<g class="mark" data-at="{_numbers(*point)}" transform="translate({_numbers(*pixel)})"'
         f' pointer-events="none"><path d="{outline}" fill="{fill}" stroke="{_INK}"'
         f' stroke-width="1.5"/><text y="{label_y}" text-anchor="middle" fill="{_INK}"'
-        f' stroke="#fff" stroke-width="3" paint-order="stroke">{name}</text></g>'
+        f' stroke="#fff" stroke-width="3" paint-order="stroke">{say(name)}</text></g>'
     )
 
 

@@ -38,7 +38,7 @@ def shops(
     from sinks.tables.targets import check_outputs
     from stayscan.settings import load_settings
     from stayscan.simulators.shops import District
-    from stayscan.simulators.shops.formats import write_events
+    from stayscan.simulators.tables import write_events
 
     zone = load_settings(timezone=timezone).timezone
     first_day = (start or datetime.now(zone) - timedelta(days=days)).date()

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from fastapi import Request
+from fastapi import HTTPException, Request
 
 from processors.quality.declarations import RATIO, SHARE, Limit, Rule, Text
 from processors.quality.rules import MONTHLY_RULES
 
 COOKIE = "stayscan_language"
 NOTHING = "–"
+NO_TERMINAL = Text("There is no terminal with that id.", "没有这个编号的终端。")
+NO_RESIDENCE = Text("No residence is held for that VIN.", "没有该车架号的居住地记录。")
 CLASS_NAMES = {
     "high": Text("High", "优质"),
     "normal": Text("Normal", "一般"),
@@ -56,6 +58,16 @@ class Language:
 
     def sentences(self, sentences: list[str]) -> str:
         return self(" ", "").join(sentences)
+
+
+class Refused(HTTPException):
+    """A refusal that a page may have to show."""
+
+    def __init__(
+        self, status: int, english: str, chinese: str, headers: dict[str, str] | None = None
+    ) -> None:
+        super().__init__(status, english, headers)
+        self.text = Text(english, chinese)
 
 
 def language_of(request: Request) -> Language:

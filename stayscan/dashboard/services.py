@@ -9,17 +9,17 @@ from typing import Annotated, cast
 from fastapi import Depends, Request
 
 from processors.errors import UserError
+from processors.job import NO_RECORDS
 from processors.partitions import Partition
 from processors.quality.calendar import Calendar
 from processors.quality.job import JOB_NAME
 from processors.quality.stored import month_names
 from sinks import clock
-from sinks.store.empty import NO_RECORDS
 from sinks.store.interface import Store, StoredPartition
 from stayscan.connections import cluster_of
-from stayscan.dashboard.access import Access
-from stayscan.dashboard.index import Index
-from stayscan.dashboard.intake import KafkaIntake, Screen, StoreIntake
+from stayscan.dashboard.api.intake import KafkaIntake, Screen, StoreIntake
+from stayscan.dashboard.security.access import Access
+from stayscan.dashboard.snapshot.index import Index
 from stayscan.dashboard.vehicles import Vehicles
 from stayscan.quality.job import quality_spec
 from stayscan.settings import Settings

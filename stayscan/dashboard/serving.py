@@ -13,9 +13,9 @@ import uvicorn
 from processors.errors import UserError
 from sinks.monitoring.logs import log_as_json
 from sinks.store.interface import Store
-from stayscan.dashboard.access import Access
 from stayscan.dashboard.app import create_app
-from stayscan.dashboard.guard import Guard
+from stayscan.dashboard.security.access import Access
+from stayscan.dashboard.security.guard import Guard
 from stayscan.dashboard.services import Services
 from stayscan.dashboard.settings import DashboardSettings
 from stayscan.settings import Settings

@@ -1,19 +1,16 @@
 """Looking up and erasing one vehicle. Nothing here happens without a line in the audit log."""
 
 import threading
-from collections.abc import Mapping
-from datetime import datetime
 from typing import Any, Literal
 
-import numpy as np
-from fastapi import HTTPException, Request
+from fastapi import Request
 
 from processors.vehicles.job import JOB_NAME
 from processors.vehicles.tables import RESIDENCES
-from sinks.maps.drawing import Stays
 from sinks.store.interface import Store
-from stayscan.dashboard.access import Access, client_of
-from stayscan.dashboard.audit import AuditLog
+from stayscan.dashboard.language import Refused
+from stayscan.dashboard.security.access import Access, client_of
+from stayscan.dashboard.security.audit import AuditLog
 from stayscan.settings import Settings
 from stayscan.vehicles.job import forget_in_store, forget_through_kafka, held_in_store
 
@@ -50,13 +47,13 @@ class Vehicles:
         facts = {"client": client_of(request), "action": action, "vin": vin[:VIN_CHARACTERS_MAX]}
         try:
             user = self._access.user(request, "fleet_users")
-        except HTTPException as refusal:
+        except Refused as refusal:
             # A browser's first request has no password, and a flood must not fill the disk.
             if refusal.status_code == 401 and "authorization" in request.headers:
                 self._audit.record(user=None, **facts, allowed=False)
             raise
         if not vin or not vin.isprintable() or len(vin) > VIN_CHARACTERS_MAX:
-            raise HTTPException(400, "That is not a VIN.")
+            raise Refused(400, "That is not a VIN.", "这不是有效的车架号。")
         if vin != vin.upper() and not self._stored(vin) and self._stored(vin.upper()):
             vin = facts["vin"] = vin.upper()
         self._audit.record(user=user, **facts, allowed=True)
@@ -65,14 +62,3 @@ class Vehicles:
     def _stored(self, vin: str) -> bytes | None:
         key = vin.encode()
         return self._store.partition_of(JOB_NAME, key).get(RESIDENCES, [key])[0]
-
-
-def stays_to_draw(held: Mapping[str, Any]) -> Stays:
-    stays, time = held["stays"], datetime.fromisoformat
-    return Stays(
-        np.array([stay["latitude"] for stay in stays]),
-        np.array([stay["longitude"] for stay in stays]),
-        np.array([(time(stay["end"]) - time(stay["start"])).total_seconds() for stay in stays]),
-        np.array([stay["cluster"] for stay in stays], int),
-        held["residence"],
-    )

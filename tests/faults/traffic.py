@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaProducer
 
 from stayscan.simulators.fleet import Fleet, frames_of
 from stayscan.simulators.shops import District
-from stayscan.simulators.shops.formats import json_lines
+from stayscan.simulators.tables import json_lines
 
 PARTITIONS = 4
 CODECS = ("gzip", "snappy", "lz4", "zstd")

@@ -11,8 +11,8 @@ from processors.geo.coordinates import convert
 from processors.wire.fixes import Fixes, Position, System
 from sinks.tables.files import replacing
 from stayscan.simulators.fleet import Fleet, frames_of
-from stayscan.simulators.shops.formats import ENDINGS as TABLE_ENDINGS
-from stayscan.simulators.shops.formats import write_events
+from stayscan.simulators.tables import ENDINGS as TABLE_ENDINGS
+from stayscan.simulators.tables import write_events
 from streams.progress import progress
 
 _HEX_ENDINGS = (".hex", ".txt", ".log")

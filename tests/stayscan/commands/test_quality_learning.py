@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from stayscan.simulators.shops import District
-from stayscan.simulators.shops.formats import write_events
+from stayscan.simulators.tables import write_events
 
 
 @pytest.fixture(scope="module")

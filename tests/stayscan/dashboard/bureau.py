@@ -11,9 +11,9 @@ import polars as pl
 from starlette.testclient import TestClient
 
 from stayscan.connections import store_of
-from stayscan.dashboard.access import Access
 from stayscan.dashboard.app import create_app
-from stayscan.dashboard.guard import Guard
+from stayscan.dashboard.security.access import Access
+from stayscan.dashboard.security.guard import Guard
 from stayscan.dashboard.services import Services
 from stayscan.quality.job import stored_results
 from stayscan.settings import load_settings

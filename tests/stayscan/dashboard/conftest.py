@@ -7,7 +7,7 @@ from stayscan.connections import store_of
 from stayscan.dashboard.loading import load_files
 from stayscan.settings import load_settings
 from stayscan.simulators.fleet.files import write_fleet
-from stayscan.simulators.shops.formats import write_events
+from stayscan.simulators.tables import write_events
 from tests.stayscan.dashboard.bureau import FLEET, ODD_NAMES, district, in_process, with_odd_ids
 
 TIER_RULES = {"1": {"rules": {"M3": {"limit": 7.5}}}}

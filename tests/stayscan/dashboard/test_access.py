@@ -1,7 +1,7 @@
 import pytest
 
 from processors.errors import UserError
-from stayscan.dashboard.access import WRONG_PASSWORDS_MAX, Access
+from stayscan.dashboard.security.access import WRONG_PASSWORDS_MAX, Access
 from stayscan.settings import load_settings
 from streams.address import Address
 from tests.stayscan.dashboard.bureau import PASSWORDS, VIN, audit_lines, in_process, scan
@@ -42,7 +42,7 @@ def test_a_password_goes_with_its_name_or_alone_as_a_token(tmp_path):
 
 
 def test_guessing_is_stopped_but_not_repeating(tmp_path, monkeypatch):
-    monkeypatch.setattr("stayscan.dashboard.access.PERIOD_S", 10**12)
+    monkeypatch.setattr("stayscan.dashboard.security.access.PERIOD_S", 10**12)
     with in_process(tmp_path, **PASSWORDS) as client:
         for guess in [0] * WRONG_PASSWORDS_MAX + list(range(WRONG_PASSWORDS_MAX)):
             assert client.get(RESIDENCE, auth=("Depot", str(guess))).status_code == 401

@@ -5,7 +5,8 @@ import jsonschema
 import pytest
 
 from sinks.store.interface import Owner
-from stayscan.dashboard import api, intake
+from stayscan.dashboard.api import intake
+from stayscan.dashboard.api import routes as api
 from stayscan.vehicles.job import stored_residences
 from tests.services.workers import records
 from tests.stayscan.dashboard.bureau import (

@@ -13,9 +13,9 @@ from processors.quality.rules import RULES
 from processors.quality.stored import MONTHS, name_of, read_month
 from sinks.store.interface import CHANGE_LOG_LENGTH, Owner, Progress
 from sinks.store.opening import open_store
-from stayscan.dashboard.index import Index
 from stayscan.dashboard.language import asked, measure, total
-from stayscan.dashboard.lists import SORTS
+from stayscan.dashboard.snapshot.index import Index
+from stayscan.dashboard.snapshot.lists import SORTS
 from tests.services.redis import Redis
 from tests.stayscan.dashboard.bureau import FLEET, VIN, in_process, scan
 

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from stayscan.simulators.shops import District, district
 from stayscan.simulators.shops.catalogue import ean13
-from stayscan.simulators.shops.formats import write_events
+from stayscan.simulators.tables import write_events
 
 ZONE = ZoneInfo("Asia/Shanghai")
 START = date(2026, 3, 1)

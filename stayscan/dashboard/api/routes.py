@@ -1,4 +1,4 @@
-"""The HTTP API."""
+"""The requests of the HTTP API."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -18,15 +18,16 @@ from processors.quality.stored import (
     name_of,
     read_month,
 )
-from stayscan.dashboard.intake import BODY_BYTES_MAX, split_events
-from stayscan.dashboard.lists import Filters, listed
+from stayscan.dashboard.api.intake import BODY_BYTES_MAX, split_events
+from stayscan.dashboard.api.shapes import SCHEMAS, TERMINAL_FIELDS, Outcome, Page, Refusal, answer
+from stayscan.dashboard.language import NO_RESIDENCE, NO_TERMINAL, Refused
 from stayscan.dashboard.services import ForTills, ForUsers, Services, Unchecked
-from stayscan.dashboard.shapes import SCHEMAS, TERMINAL_FIELDS, Outcome, Page, Refusal, answer
+from stayscan.dashboard.snapshot.lists import Filters, listed
 
 PREFIX = "/api/v1"
 PAGE_ITEMS_MAX = 1000
-# None of these can be sent by a form on another site.
-_EVENT_TYPES = ("application/json", "application/x-ndjson", "application/jsonl")
+# Beginnings, which take in jsonl and jsonlines. None can be sent by a form on another site.
+_EVENT_TYPES = ("application/json", "application/x-ndjson", "application/x-json")
 
 router = APIRouter(prefix=PREFIX, responses={"default": answer("What went wrong.")})
 
@@ -57,7 +58,7 @@ class Period(Paging):
 def get_residence(vin: str, request: Request, services: Unchecked) -> Response:
     """One vehicle's residence. Needs a fleet password, and is written to the audit log."""
     if (residence := services.vehicles.residence(request, vin)) is None:
-        raise HTTPException(404, "No residence is held for that VIN.")
+        raise Refused(404, *NO_RESIDENCE)
     return Response(residence, media_type="application/json")
 
 
@@ -129,8 +130,8 @@ _EVENTS_BODY: dict[str, Any] = {
 )
 async def post_events(request: Request, services: ForTills) -> Response:
     """Take POS events, and answer once they are safe."""
-    kind = request.headers.get("content-type", _EVENT_TYPES[0]).partition(";")[0].strip().lower()
-    if kind not in _EVENT_TYPES and not kind.startswith(("application/json", "application/x-json")):
+    kind = request.headers.get("content-type", _EVENT_TYPES[0]).strip().lower()
+    if not kind.startswith(_EVENT_TYPES):
         raise HTTPException(415, "Send the header Content-Type: application/json.")
     if request.headers.get("content-encoding", "identity") != "identity":
         raise HTTPException(415, "Send the events uncompressed.")
@@ -164,7 +165,7 @@ def _with_shop(month: MonthRecord) -> msgspec.Raw:
 
 def _months(services: Services, terminal: str, period: Period) -> list[bytes]:
     if not (months := month_names(services.records_of(terminal), terminal)):
-        raise HTTPException(404, "There is no terminal with that id.")
+        raise Refused(404, *NO_TERMINAL)
     first, last = period.since.isoformat()[:7], period.until.isoformat()[:7]
     return [name_of(terminal.encode(), month) for month in months if first <= month <= last]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 import polars as pl
 
-from stayscan.dashboard.following import Update
+from stayscan.dashboard.snapshot.following import Update
 
 STATUSES = ("resolved", "learning", "none")
 CONFIDENCE_FLOORS = (0.9, 0.8, 0.7, 0.5, 0.0)

@@ -14,10 +14,10 @@ from processors.vehicles.job import JOB_NAME as VEHICLES
 from processors.vehicles.tables import RESIDENCES
 from sinks.store.interface import Store
 from sinks.tables.records import BATCH_ROWS
-from stayscan.dashboard.fleet import Fleet, fleet_rows
-from stayscan.dashboard.following import read_update
-from stayscan.dashboard.month_rows import month_rows
-from stayscan.dashboard.shops import Shops
+from stayscan.dashboard.snapshot.fleet import Fleet, fleet_rows
+from stayscan.dashboard.snapshot.following import read_update
+from stayscan.dashboard.snapshot.month_rows import month_rows
+from stayscan.dashboard.snapshot.shops import Shops
 
 SMALL_ROWS_MAX = 10_000
 

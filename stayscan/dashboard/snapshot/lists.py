@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from processors.quality.rules import MONTHLY_RULES, RULES
 from processors.quality.signs import SIGNS
-from stayscan.dashboard.month_rows import HABIT_BITS, SIGN_BITS
+from stayscan.dashboard.snapshot.month_rows import HABIT_BITS, SIGN_BITS
 
 CLOSED_DAYS_MIN = 15
 """Days in a row with no sale after which bureaus take a shop for closed."""

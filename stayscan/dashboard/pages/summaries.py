@@ -12,9 +12,9 @@ import polars as pl
 from processors.quality.results import StoredLimit
 from processors.quality.rules import DAILY_RULES, GRADES, MONTHLY_RULES, RULES
 from processors.quality.signs import HABITS
-from stayscan.dashboard.lists import IS_ABNORMAL, IS_CLOSED, NEEDS_VISIT, breaks
-from stayscan.dashboard.month_rows import DAY_COLUMNS
-from stayscan.dashboard.shops import TELLING_DAYS_MIN, Shops
+from stayscan.dashboard.snapshot.lists import IS_ABNORMAL, IS_CLOSED, NEEDS_VISIT, breaks
+from stayscan.dashboard.snapshot.month_rows import DAY_COLUMNS
+from stayscan.dashboard.snapshot.shops import TELLING_DAYS_MIN, Shops
 
 TREND_MONTHS = 13
 

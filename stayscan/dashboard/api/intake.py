@@ -14,7 +14,7 @@ import numpy as np
 from fastapi import HTTPException
 
 from processors.errors import UserError
-from processors.job import Job, JobSpec
+from processors.job import NO_RECORDS, Job, JobSpec
 from processors.partitions import Partition, key_hash
 from processors.quality.calendar import Calendar
 from processors.quality.cleaning import REASONS, Cleaner, Fault, is_terminal_id
@@ -25,7 +25,6 @@ from sinks.kafka.cluster import Cluster
 from sinks.kafka.messages import Message
 from sinks.kafka.publisher import Publisher
 from sinks.kafka.topics import require_topics
-from sinks.store.empty import NO_RECORDS
 from sinks.store.interface import Progress, Store
 from streams.direct import write_directly
 

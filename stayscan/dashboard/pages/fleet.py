@@ -1,18 +1,17 @@
 """The fleet's pages."""
 
-import re
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter, Query, Request, Response
-from markupsafe import Markup
 
 from processors.quality.declarations import Text
-from sinks.maps.drawing import draw
-from stayscan.dashboard.language import Language, language_of
-from stayscan.dashboard.rendering import render
+from sinks.maps.drawing import Stays, draw
+from stayscan.dashboard.language import language_of
+from stayscan.dashboard.pages.rendering import render
 from stayscan.dashboard.services import ForAnyReader, Unchecked
-from stayscan.dashboard.vehicles import stays_to_draw
 
 STAYS_LISTED_MAX = 20
 STATUS_NAMES = {
@@ -21,10 +20,10 @@ STATUS_NAMES = {
     "none": Text("No home", "无固定居住地"),
 }
 _MAP_WORDS = {
+    "Map of {} stays": "{} 次停留的分布图",
     **{"Home": "居住地", "Earlier home": "原居住地", "Work": "工作地"},
     **{"Cluster": "地点", "In no cluster": "零散停留", "stays": "次数", "hours": "小时"},
 }
-_MAP_TEXT = re.compile(f"(?<=[> ])({'|'.join(_MAP_WORDS)})(?=[< :])")
 
 router = APIRouter(include_in_schema=False)
 Vin = Annotated[str, Query()]
@@ -55,7 +54,7 @@ def vehicle(vin: Vin, request: Request, services: Unchecked) -> Response:
         held=held,
         status=STATUS_NAMES[held["residence"]["status"]],
         stays=held["stays"][: -STAYS_LISTED_MAX - 1 : -1],
-        map=_translated(draw(stays_to_draw(held)), say),
+        map=draw(_to_draw(held), lambda word: say(word, _MAP_WORDS[word])),
     )
 
 
@@ -65,6 +64,12 @@ def erase(vin: Vin, request: Request, services: Unchecked) -> Response:
     return render(request, "vehicle", vin=vin, held=None, outcome=outcome)
 
 
-def _translated(drawing: Markup, say: Language) -> Markup:
-    """The drawing holds no text but its own few English words."""
-    return Markup(_MAP_TEXT.sub(lambda word: say(word[0], _MAP_WORDS[word[0]]), str(drawing)))
+def _to_draw(held: Mapping[str, Any]) -> Stays:
+    stays, time = held["stays"], datetime.fromisoformat
+    return Stays(
+        np.array([stay["latitude"] for stay in stays]),
+        np.array([stay["longitude"] for stay in stays]),
+        np.array([(time(stay["end"]) - time(stay["start"])).total_seconds() for stay in stays]),
+        np.array([stay["cluster"] for stay in stays], int),
+        held["residence"],
+    )

@@ -3,17 +3,17 @@
 from calendar import Calendar
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from processors.quality.rules import RULES
 from processors.quality.stored import MONTHS, month_names, name_of, read_days, read_month
-from stayscan.dashboard import summaries
-from stayscan.dashboard.findings import findings, visits_of
-from stayscan.dashboard.language import language_of
-from stayscan.dashboard.lists import GROUPS, MONTH_PATTERN
-from stayscan.dashboard.rendering import render
+from stayscan.dashboard.language import NO_TERMINAL, Refused, language_of
+from stayscan.dashboard.pages import summaries
+from stayscan.dashboard.pages.findings import findings, visits_of
+from stayscan.dashboard.pages.rendering import render
+from stayscan.dashboard.pages.views import PageQuery, View
 from stayscan.dashboard.services import ForUsers
-from stayscan.dashboard.views import PageQuery, View
+from stayscan.dashboard.snapshot.lists import GROUPS, MONTH_PATTERN
 
 TERMINALS_PER_PAGE = 50
 VISITS_PER_PAGE = 50
@@ -123,7 +123,7 @@ def terminal(
         each.month: each for each in map(read_month, filter(None, records.get(MONTHS, names)))
     }
     if not months:
-        raise HTTPException(404, say("There is no terminal with that id.", "没有这个编号的终端。"))
+        raise Refused(404, *NO_TERMINAL)
     latest = months[max(months)]
     opening = shops.opening_month if shops.months else ""
     shown = months.get(day[:7] or month or opening, latest)

@@ -10,9 +10,9 @@ from processors.quality.declarations import Limit, Rule, Text
 from processors.quality.rules import DAILY_RULES, MONTHLY_RULES
 from processors.quality.signs import HABITS, SIGNS
 from processors.quality.stored import MonthRecord
-from stayscan.dashboard.index import Index
 from stayscan.dashboard.language import Language, asked, measure
-from stayscan.dashboard.lists import IDLE_DAYS_MIN
+from stayscan.dashboard.snapshot.index import Index
+from stayscan.dashboard.snapshot.lists import IDLE_DAYS_MIN
 
 RULES_NAMED_MAX = 2
 # A rule that fires more rarely is an accident, not a habit to talk about.

@@ -6,14 +6,14 @@ from math import ceil
 from typing import Literal, NamedTuple
 
 import polars as pl
-from fastapi import HTTPException
 from pydantic import Field
 
 from processors.quality.rules import RULES
 from processors.quality.signs import SIGNS
-from stayscan.dashboard import lists
-from stayscan.dashboard.shops import Shops
-from stayscan.dashboard.summaries import is_silent
+from stayscan.dashboard.language import Refused
+from stayscan.dashboard.pages.summaries import is_silent
+from stayscan.dashboard.snapshot import lists
+from stayscan.dashboard.snapshot.shops import Shops
 
 
 class PageQuery(lists.Filters):
@@ -42,7 +42,9 @@ class View:
 
     def __post_init__(self) -> None:
         if self.month not in self.shops.months:
-            raise HTTPException(404, f"Nothing is stored for {self.month}.")
+            raise Refused(
+                404, f"Nothing is stored for {self.month}.", f"没有 {self.month} 的数据。"
+            )
 
     @property
     def month(self) -> str:

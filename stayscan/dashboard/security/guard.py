@@ -5,9 +5,12 @@ import time
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from processors.quality.declarations import Text
+from stayscan.dashboard.language import language_of
 from stayscan.dashboard.settings import DashboardSettings
 from streams.address import Address
 
@@ -52,15 +55,18 @@ class Guard:
             await send(message)
 
         refusal = None if scope["path"] in PROBES else self._refusal(scope)
-        answer = JSONResponse({"error": refusal}, 403) if refusal else self._app
+        answer = _forbidden(scope, refusal) if refusal else self._app
         await answer(scope, receive, send_guarded)
 
-    def _refusal(self, scope: Scope) -> str | None:
+    def _refusal(self, scope: Scope) -> Text | None:
         headers = Headers(scope=scope)
         authority = headers.get("host", "").lower()
         host = _host_of(f"//{authority}")
         if not (self._takes_any_host or host in self._hosts or Address(host, 0).is_loopback):
-            return "This server does not answer to that host name: add it to dashboard.hosts."
+            return Text(
+                "This server does not answer to that host name: add it to dashboard.hosts.",
+                "本服务不响应这个主机名：请管理员把它加入 dashboard.hosts。",
+            )
         origin = headers.get("origin")
         is_own = origin is None or origin.lower().partition("://")[2] == authority
         # A proxy may have put its own name for us in the Host header.
@@ -70,7 +76,14 @@ class Guard:
         is_link = scope["method"] == "GET" and headers.get("sec-fetch-dest") == "document"
         if is_own and is_link and not scope["path"].startswith(_NOT_LINKABLE):
             return None
-        return "Requests from other web sites are refused."
+        return Text("Requests from other web sites are refused.", "不接受来自其他网站的请求。")
+
+
+def _forbidden(scope: Scope, refusal: Text) -> Response:
+    """Not as a page, whose style sheet would be refused too."""
+    if scope["path"].startswith("/api/"):
+        return JSONResponse({"error": refusal.en}, 403)
+    return PlainTextResponse(language_of(Request(scope))(refusal), 403)
 
 
 def _host_of(url: str) -> str:

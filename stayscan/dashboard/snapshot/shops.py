@@ -10,7 +10,7 @@ from typing import cast
 import polars as pl
 
 from processors.job import NAME_SEPARATOR
-from stayscan.dashboard.following import Update
+from stayscan.dashboard.snapshot.following import Update
 
 TELLING_DAYS_MIN = 7
 """A younger month says too little about a shop to be the one that the pages open on."""

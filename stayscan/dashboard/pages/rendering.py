@@ -12,21 +12,24 @@ from processors.quality.rules import CLASSES, DAILY_RULES, GRADES, MONTHLY_RULES
 from processors.quality.signs import HABITS, SIGNS
 from processors.vehicles.job import JOB_NAME as VEHICLES
 from sinks.templates import templates_of
-from stayscan.dashboard import findings, language, lists
+from stayscan.dashboard import language
 from stayscan.dashboard.language import COOKIE, language_of
+from stayscan.dashboard.pages import findings
 from stayscan.dashboard.services import services_of
+from stayscan.dashboard.snapshot import lists
 
 KEPT_FILTERS = ("month", *lists.GROUPS)
 """These follow the reader from page to page."""
 _YEAR_S = 365 * 86_400
 
-_templates = templates_of("stayscan.dashboard", "templates")
+_templates = templates_of("stayscan.dashboard.pages", "templates")
 _templates.globals.update(
     **{"RULES": RULES, "DAILY_RULES": DAILY_RULES, "MONTHLY_RULES": MONTHLY_RULES},
     **{"SIGNS": SIGNS, "HABITS": HABITS, "GRADES": GRADES, "CLASSES": CLASSES},
     **{"CLASS_NAMES": language.CLASS_NAMES, "URGENCIES": findings.URGENCIES},
     **{"CLOSED_DAYS_MIN": lists.CLOSED_DAYS_MIN, "NOTHING": language.NOTHING},
     **{"measure": language.measure, "asked": language.asked},
+    NO_RESIDENCE=language.NO_RESIDENCE,
     monthly_measures=findings.monthly_measures,
 )
 _templates.filters.update(total=language.total, count="{:,}".format, percent=language.percent)

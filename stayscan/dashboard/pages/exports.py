@@ -15,13 +15,13 @@ from processors.quality.signs import SIGNS
 from processors.quality.stored import MonthRecord
 from sinks.tables.records import Cell, batches
 from sinks.tables.spreadsheets import csv_lines, write_xlsx
-from stayscan.dashboard import summaries
-from stayscan.dashboard.findings import URGENCIES, monthly_measures, visits_of
-from stayscan.dashboard.index import Index
 from stayscan.dashboard.language import CLASS_NAMES, Language, asked, language_of
-from stayscan.dashboard.pages import Viewed
+from stayscan.dashboard.pages import summaries
+from stayscan.dashboard.pages.findings import URGENCIES, monthly_measures, visits_of
+from stayscan.dashboard.pages.shops import Viewed
+from stayscan.dashboard.pages.views import View
 from stayscan.dashboard.services import ForUsers
-from stayscan.dashboard.views import View
+from stayscan.dashboard.snapshot.index import Index
 
 Sheet = Iterator[list[Cell]]
 """The headings, then the rows."""

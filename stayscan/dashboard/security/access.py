@@ -5,9 +5,10 @@ import time
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 
 from processors.errors import UserError
+from stayscan.dashboard.language import Refused
 from stayscan.dashboard.settings import DashboardSettings
 from streams.address import Address
 
@@ -55,18 +56,26 @@ class Access:
         return not self._is_private and role not in self._guarded
 
     def user(self, request: Request, *roles: Role) -> str:
-        """The name of an account with one of these roles. Raises HTTPException otherwise."""
+        """The name of an account with one of these roles. Raises Refused otherwise."""
         if any(map(self.is_open, roles)):
             return LOCAL_USER
         role = next((role for role in roles if role in self._guarded), None)
         if role is None:
-            raise HTTPException(403, f"This is closed until dashboard.{roles[0]} is set.")
+            setting = f"dashboard.{roles[0]}"
+            raise Refused(
+                403, f"This is closed until {setting} is set.", f"管理员设置 {setting} 后才能使用。"
+            )
         if (period := int(time.monotonic() // PERIOD_S)) != self._period:
             self._guesses, self._period = {}, period
         source = client_of(request), role
         if len(self._guesses.get(source, ())) >= WRONG_PASSWORDS_MAX:
             wait = {"Retry-After": str(PERIOD_S)}
-            raise HTTPException(429, "Too many wrong passwords: wait a minute.", wait)
+            raise Refused(
+                429,
+                "Too many wrong passwords: wait a minute.",
+                "密码错误次数过多，请一分钟后再试。",
+                wait,
+            )
         header = request.headers.get("authorization")
         account = self._account(header) if header else None
         if account and account.role in roles:
@@ -75,7 +84,12 @@ class Access:
             # A till that repeats an old password must not shut out the others behind its router.
             self._guesses.setdefault(source, set()).add(_digest(header.encode()))
         challenge = {"WWW-Authenticate": f'Basic realm="stayscan {_REALMS[role]}", charset="UTF-8"'}
-        raise HTTPException(401, f"This needs a password from dashboard.{role}.", challenge)
+        raise Refused(
+            401,
+            f"This needs a password from dashboard.{role}.",
+            f"请刷新本页，输入 dashboard.{role} 中的账号和密码。",
+            challenge,
+        )
 
     def _account(self, header: str) -> Account | None:
         scheme, _, token = header.encode("latin-1").partition(b" ")
