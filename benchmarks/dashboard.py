@@ -2,9 +2,8 @@
 
     python -m benchmarks.dashboard [--terminals 50000] [--months 3] [--vehicles 10000] [--redis]
 
-A simulated district and fleet go through the real jobs, and their records are then copied under
-new ids up to the full size. One client times each request to its last byte, first with the store
-at rest and then while another posts events for 100 terminals a second.
+One client times each request to its last byte, first with the store at rest and then while another
+posts events for 100 terminals a second.
 """
 
 import argparse
@@ -12,108 +11,22 @@ import random
 import tempfile
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 
 import httpx
-import msgspec
 import numpy as np
 
-from benchmarks.measure import STAYSCAN, cpu_s, print_table, resident_bytes, running
-from processors.job import NAME_SEPARATOR, JobSpec, Table
-from processors.partitions import key_hash
-from processors.quality.stored import EVENTS, MONTHS, read_month
-from processors.vehicles.tables import RESIDENCES
-from sinks.clock import now_ms
-from sinks.store.interface import Owner, Progress, Store
-from sinks.store.opening import open_store
-from stayscan.demo import demo_settings
-from stayscan.jobs import job_specs
-from stayscan.quality.job import load_pos_files
-from stayscan.simulators.fleet import Fleet
-from stayscan.simulators.fleet.files import write_fleet
-from stayscan.simulators.shops import District
-from stayscan.simulators.shops.formats import write_events
-from stayscan.vehicles.job import load_vehicle_files
-from streams.tables.skipped import Skipped
+from benchmarks.measure import STAYSCAN, Usage, cpu_s, print_table, resident_bytes, running, watch
+from benchmarks.stores import Model, shop_line, terminal_id, vin, write_register
 from tests.services.processes import free_port, wait_until
 from tests.services.redis import Redis
 
-MODEL_SHOPS = 100
-SHOPS_PER_MANAGER, MANAGERS_PER_DISTRICT = 150, 12
 GOAL_MS = 300
 Call = Callable[[httpx.Client], httpx.Response]
-
-
-def terminal_id(number: int) -> str:
-    return f"4205{number:08}"
-
-
-def vin(number: int) -> str:
-    return f"LBENCH{number:011}"
-
-
-def shop_line(number: int) -> tuple[str, str, str, str]:
-    """Name, district, manager and tier."""
-    manager = number // SHOPS_PER_MANAGER
-    district = manager // MANAGERS_PER_DISTRICT
-    return f"第{number}烟酒店", f"片区{district}", f"M{manager}", str(number % 30 + 1)
-
-
-def fill(folder: Path, store: Store, terminals: int, months: int, vehicles: int) -> None:
-    settings = demo_settings(folder, "")
-    today = datetime.now(settings.timezone).date()
-    start = (today - timedelta(days=31 * months - 1)).replace(day=1)
-    district = District(MODEL_SHOPS, (today - start).days, start, settings.timezone)
-    write_events(district.events(), folder / "shops.parquet")
-    district.price_list().write_csv(settings.quality.products[0])
-    district.register().write_csv(settings.quality.terminals)
-    write_fleet(Fleet(), folder / "fleet.bin", minimal=True)
-    with open_store(str(folder / "model.db"), "model") as model:
-        load_pos_files([folder / "shops.parquet"], settings, model, None, Skipped())
-        load_vehicle_files([folder / "fleet.bin"], settings, model, Skipped())
-        of_vehicles, of_quality = job_specs(settings)
-        # New events need only the last day's, which hold the book stock.
-        last_day = str(today - timedelta(1)).encode()
-        copy(model, store, of_quality, [terminal_id(n) for n in range(terminals)], last_day)
-        copy(model, store, of_vehicles, [vin(n) for n in range(vehicles)], last_day)
-    lines = (",".join([terminal_id(n), *shop_line(n)]) for n in range(terminals))
-    register = "\n".join(["terminal,name,district,manager,tier", *lines, ""])
-    (folder / "register.csv").write_text(register, encoding="utf-8")
-
-
-def copy(model: Store, store: Store, spec: JobSpec, keys: Sequence[str], last_day: bytes) -> None:
-    originals: dict[bytes, list[tuple[Table, bytes, bytes]]] = defaultdict(list)
-    for part in model.partitions(spec.name):
-        for table in spec.tables:
-            for name, value in part.scan(table):
-                key = name.partition(NAME_SEPARATOR)[0]
-                if key and (table != EVENTS or name.endswith(last_day)):
-                    originals[key].append((table, name.removeprefix(key), value))
-    models = list(originals.items())
-    homes = [key_hash(key.encode()) % store.partition_count() for key in keys]
-    for part in store.partitions(spec.name):
-        lease = part.claim(Owner("the benchmark"))
-        own = [number for number, home in enumerate(homes) if home == part.partition.number]
-        for start in range(0, len(own), 1000):
-            writes: dict[Table, dict[bytes, bytes | None]] = defaultdict(dict)
-            for number in own[start : start + 1000]:
-                key, (old_key, records) = keys[number], models[number % len(models)]
-                for table, ending, value in records:
-                    if table == MONTHS:
-                        month = read_month(value)
-                        month.terminal = key
-                        month.name, month.district, month.manager, month.tier = shop_line(number)
-                        value = msgspec.msgpack.encode(month)
-                    elif table == RESIDENCES:
-                        value = value.replace(old_key, key.encode())
-                    writes[table][key.encode() + ending] = value
-            lease.checkpoint(writes, [], Progress(checkpoint_ms=now_ms()))
-        lease.release()
 
 
 def calls(terminals: int, vehicles: int) -> dict[str, Call]:
@@ -190,6 +103,23 @@ def posting(url: str, call: Call) -> Iterator[None]:
         poster.join()
 
 
+@contextmanager
+def serving(folder: Path, *flags: object) -> Iterator[tuple[httpx.Client, int, Usage]]:
+    """A client of a dashboard that is ready, its process, and what its start took."""
+    address, log = f"127.0.0.1:{free_port()}", folder / "dashboard.log"
+    with (
+        httpx.Client(base_url=f"http://{address}", timeout=300, trust_env=False) as client,
+        running([*STAYSCAN, "dashboard", "--listen", address, *flags], log) as server,
+    ):
+
+        def is_ready() -> bool:
+            assert server.poll() is None, log.read_text()
+            return f"http://{address}" in log.read_text() and client.get("/readyz").is_success
+
+        start = watch(server.pid, lambda: wait_until(is_ready, "the dashboard", 300, 0.05))
+        yield client, server.pid, start
+
+
 def measure(client: httpx.Client, pid: int, named: dict[str, Call], repeats: int) -> None:
     resting = {}
     for name, call in named.items():
@@ -221,31 +151,25 @@ def main() -> None:
         location = str(folder / "large.db")
         if options.redis:
             location = stack.enter_context(Redis(folder / "redis")).url
-        with open_store(location, "stayscan") as store:
-            fill(folder, store, options.terminals, options.months, options.vehicles)
-
-        address, log = f"127.0.0.1:{free_port()}", folder / "dashboard.log"
-        files = "--products", "products.csv", "--terminals", "register.csv"
-        command = [*STAYSCAN, "dashboard", "--store", location, "--listen", address, *files]
-        started = time.perf_counter()
-        server = stack.enter_context(running(command, log))
-        client = httpx.Client(base_url=f"http://{address}", timeout=300, trust_env=False)
-        wait_until(lambda: address in log.read_text() or server.poll(), timeout_s=300)
-        wait_until(lambda: client.get("/readyz").is_success, timeout_s=300)
+        model = Model(folder, options.months)
+        model.fill(location, "stayscan", options.terminals, options.vehicles)
+        register = write_register(folder / "register.csv", options.terminals)
+        flags = "--store", location, "--products", model.products, "--terminals", register
+        client, pid, start = stack.enter_context(serving(folder, *flags))
         print(
-            f"Ready after {time.perf_counter() - started:.1f} s ({cpu_s(server.pid):.1f} s of CPU),"
-            f" in {resident_bytes(server.pid) / 1e6:,.0f} MB.\n"
+            f"Ready after {start.wall_s:.1f} s ({start.cpu_s:.1f} s of CPU),"
+            f" in {resident_bytes(pid) / 1e6:,.0f} MB.\n"
         )
         if options.repeats:
-            measure(client, server.pid, calls(options.terminals, options.vehicles), options.repeats)
+            measure(client, pid, calls(options.terminals, options.vehicles), options.repeats)
             for ending in ("csv", "xlsx"):
-                before_s, path = cpu_s(server.pid), f"/export/terminals.{ending}"
+                before_s, path = cpu_s(pid), f"/export/terminals.{ending}"
                 (took_ms,) = timed(client, lambda client, path=path: client.get(path), 1)
                 print(
                     f"All terminals as {ending.upper()}: {took_ms / 1000:.1f} s"
-                    f" ({cpu_s(server.pid) - before_s:.1f} s of CPU)."
+                    f" ({cpu_s(pid) - before_s:.1f} s of CPU)."
                 )
-            print(f"Memory at the end: {resident_bytes(server.pid) / 1e6:,.0f} MB.")
+            print(f"Memory at the end: {resident_bytes(pid) / 1e6:,.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +15,12 @@ STAYSCAN = (sys.executable, "-m", "stayscan")
 
 # A child's peak memory starts at its parent's, so a process of a few megabytes stands between.
 _METER = """
-import resource, subprocess, sys
+import resource, subprocess, sys, time
+started = time.perf_counter()
 status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak)
 sys.exit(status)
 """
 
@@ -27,21 +29,33 @@ class Usage(NamedTuple):
     wall_s: float
     cpu_s: float
     peak_bytes: int
+    stderr: str = ""
 
 
-def run(command: Sequence[object], env: Mapping[str, str] | None = None) -> Usage:
+def run(
+    command: Sequence[object], env: Mapping[str, str] | None = None, folder: Path | None = None
+) -> Usage:
     """Runs a command to its end, discarding its standard output. Fails if it does."""
-    started = time.perf_counter()
     finished = subprocess.run(
         [sys.executable, "-S", "-c", _METER, *map(str, command)],
+        cwd=folder,
         env={**os.environ, **(env or {})},
         capture_output=True,
         text=True,
     )
     if finished.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{finished.stderr}")
-    cpu, peak = finished.stdout.split()
-    return Usage(time.perf_counter() - started, float(cpu), int(peak))
+    wall, cpu, peak = finished.stdout.split()
+    return Usage(float(wall), float(cpu), int(peak), finished.stderr)
+
+
+def watch(pid: int, work: Callable[[], object]) -> Usage:
+    """What a running server spends during `work`. Its peak is that of its life. Linux only."""
+    started, before_s = time.perf_counter(), cpu_s(pid)
+    work()
+    wall_s, used_s = time.perf_counter() - started, cpu_s(pid) - before_s
+    peak_kb = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+    return Usage(wall_s, used_s, int(peak_kb) * 1024)
 
 
 @contextmanager

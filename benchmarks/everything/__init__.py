@@ -1,0 +1,1 @@
+"""One table of every command and server: `python -m benchmarks.everything`."""
