@@ -17,6 +17,7 @@ from sklearn.cluster import DBSCAN
 
 from benchmarks.measure import print_table
 from processors.compiled import compiled
+from processors.job import NO_RECORDS
 from processors.partitions import Partition
 from processors.vehicles.accuracy import accuracy, errors
 from processors.vehicles.dbscan import insert_point, remove_point
@@ -26,10 +27,9 @@ from processors.vehicles.places import cluster_centres, find_places, number_clus
 from processors.vehicles.records import MICRO, STAY, rules_of
 from processors.vehicles.settings import VehicleSettings
 from sinks import clock
-from sinks.store.empty import NO_RECORDS
 from stayscan.settings import load_settings
 from stayscan.simulators.fleet import Fleet
-from stayscan.vehicles.job import sorted_rows
+from stayscan.vehicles.loading import sorted_rows
 from streams.tables.skipped import Skipped
 from streams.vehicle_files.rows import rows_of_fixes
 from streams.vehicle_files.truth import read_truth

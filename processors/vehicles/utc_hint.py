@@ -1,5 +1,7 @@
 """Tells whether a source's clocks look eight hours behind, as when UTC is read as Beijing time."""
 
+from collections.abc import Sequence
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -15,12 +17,12 @@ ARRIVALS_MIN = 20
 BUSIER_BY = 4
 
 
-def looks_like_utc(fleet: Fleet, zone: ZoneInfo) -> bool:
+def looks_like_utc(fleets: Sequence[Fleet], zone: ZoneInfo) -> bool:
     """Cars seldom arrive in the small hours. Here they do, and rest eight hours earlier."""
     if offsets_of(zone)[-1] != BEHIND_HOURS * HOUR:
         return False
-    sampled = range(min(len(fleet.vins), VEHICLES_SAMPLED))
-    ticks = [tick for number in sampled for tick in fleet.stays_of(number)["start"].tolist()]
+    stays = (fleet.stays_of(number) for fleet in fleets for number in range(len(fleet.vins)))
+    ticks = [tick for own in islice(stays, VEHICLES_SAMPLED) for tick in own["start"].tolist()]
     local_s = np.array(ticks, np.int64) + TICK_ZERO + BEHIND_HOURS * HOUR
     by_hour = np.bincount(local_s % DAY // HOUR, minlength=24)
     as_read, if_behind = (np.roll(by_hour, shift)[QUIET_HOURS].sum() for shift in (0, BEHIND_HOURS))

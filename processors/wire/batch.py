@@ -1,10 +1,7 @@
 """The hot path: many frames to an array of fixes, in one compiled pass."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from processors.values import Values
 from processors.wire import fix_fields as fields
 from processors.wire.envelope import (
     COMMAND_AT,
@@ -33,11 +30,6 @@ _ROW_WORDS = FIX.itemsize // 8
 _EACH_BYTE = 0x0101010101010101
 _TOP_BITS = ~0x7F7F7F7F7F7F7F7F
 _SPACE, _TILDE = ord(" "), ord("~")
-
-
-def decode_batch(messages: Sequence[bytes]) -> Fixes:
-    values = Values.of(messages)
-    return decode_spans(values.buffer, values.starts, values.ends)
 
 
 def decode_spans(buffer: Bytes, starts: Offsets, ends: Offsets) -> Fixes:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from stayscan.commands.options import Columns, Compounds, Output, Prefix, Store, Timezone
+from stayscan.commands.options import Columns, Compounds, DateOrder, Output, Prefix, Store, Timezone
 
 app = typer.Typer(add_completion=False)
 
@@ -46,6 +46,7 @@ def homes(
     compounds: Compounds = None,
     columns: Columns = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
     store: Store = None,
     prefix: Prefix = None,
 ) -> None:
@@ -54,7 +55,6 @@ def homes(
     With --store, the files are added to what is stored, and every stored vehicle is printed.
     """
     from processors.errors import UserError
-    from processors.vehicles.utc_hint import looks_like_utc
     from sinks.tables.targets import check_outputs
     from stayscan.vehicles import homes
     from stayscan.vehicles.geocoding import open_geocoder
@@ -67,6 +67,7 @@ def homes(
         vehicles=vehicles,
         geocoder={"compounds": compounds},
         timezone=timezone,
+        date_order=date_order,
         store=store,
         prefix=prefix,
     )
@@ -86,12 +87,6 @@ def homes(
     runs = homes.find_homes(files or (), grid, columns, skipped, geocoder)
     homes.write_runs(runs, true_homes, format, output)
     skipped.report()
-    if any(looks_like_utc(job.fleet, grid[0].timezone) for job in runs[0].jobs[:1]):
-        typer.echo(
-            "These vehicles drive in the small hours and rest in the evening. If their clocks "
-            "are in UTC, set vehicles.clock_shift_hours to 8.",
-            err=True,
-        )
     if map_page:
         drawn = homes.draw_map(map_page, runs, true_homes, grid[0])
         if drawn < len(runs[0].residences):

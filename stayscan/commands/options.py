@@ -26,6 +26,10 @@ Timezone = Annotated[
         help="Zone of days, nights and times with no offset. Default: Asia/Shanghai.",
     ),
 ]
+DateOrder = Annotated[
+    Literal["dmy", "mdy", "ymd"] | None,
+    typer.Option("--date-order", help="How to read 01/02/2024 where no other date settles it."),
+]
 Kafka = Annotated[str | None, typer.Option("--kafka", metavar="HOST:PORT", help="Kafka brokers.")]
 Store = Annotated[
     str | None, typer.Option("--store", metavar="URL", help="A redis:// URL or a SQLite path.")

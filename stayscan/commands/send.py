@@ -2,7 +2,7 @@
 
 import typer
 
-from stayscan.commands.options import Columns, Files, Kafka, Prefix, Timezone
+from stayscan.commands.options import Columns, DateOrder, Files, Kafka, Prefix, Timezone
 
 app = typer.Typer(add_completion=False)
 
@@ -13,36 +13,29 @@ def send(
     kafka: Kafka = None,
     prefix: Prefix = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
     columns: Columns = None,
 ) -> None:
-    """Publish any file that `homes` or `quality` reads to its input topic."""
-    import shutil
-    import sys
-    from pathlib import Path
-    from tempfile import TemporaryDirectory
+    """Publish any file that `homes` or `quality` reads to its input topic.
 
+    A vehicle id that is too long for a frame is shortened, and both forms are printed.
+    """
+    from sinks.tables.output import write_results
     from stayscan.connections import cluster_of
+    from stayscan.reading import read_options
     from stayscan.settings import load_settings
     from streams.pos_files.events import POS_EVENTS
     from streams.sending import send_files
-    from streams.tables.columns import ReadOptions
     from streams.tables.skipped import Skipped
     from streams.vehicle_files.columns import LAYOUTS
 
-    settings = load_settings(kafka=kafka, prefix=prefix, timezone=timezone)
+    settings = load_settings(kafka=kafka, prefix=prefix, timezone=timezone, date_order=date_order)
     cluster, skipped = cluster_of(settings), Skipped()
-    options = ReadOptions.from_flags(settings.timezone, columns, *LAYOUTS, POS_EVENTS)
-    with TemporaryDirectory() as folder:
-        # Each file is opened twice, first to tell its kind, and a pipe would not bear that.
-        for index, path in enumerate(files):
-            if (is_input := str(path) == "-") or path.is_fifo():
-                files[index] = Path(folder, "stdin" if is_input else path.name)
-                with (
-                    sys.stdin.buffer if is_input else path.open("rb") as pipe,
-                    files[index].open("wb") as copy,
-                ):
-                    shutil.copyfileobj(pipe, copy)
-        sent = send_files(files, cluster, options, skipped)
+    options = read_options(settings, columns, *LAYOUTS, POS_EVENTS)
+    counts, renamed = send_files(files, cluster, options, settings.quality, skipped)
     skipped.report()
-    lines = [f"Sent {count:,} to {cluster.topic(topic)}." for topic, count in sent.items()]
-    print("\n".join(lines) or "Nothing to send.", file=sys.stderr)
+    lines = [f"Sent {count:,} to {cluster.topic(topic)}." for topic, count in counts.items()]
+    typer.echo("\n".join(lines) or "Nothing to send.", err=True)
+    if renamed:
+        typer.echo("A frame's id holds 17 ASCII characters, so these were shortened:", err=True)
+        write_results({"id": vin, "sent as": renamed[vin]} for vin in sorted(renamed))

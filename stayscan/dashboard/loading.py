@@ -5,30 +5,28 @@ from pathlib import Path
 
 from sinks.store.interface import Store
 from stayscan.quality.job import load_pos_files
+from stayscan.reading import read_options
 from stayscan.settings import Settings
-from stayscan.vehicles.job import load_vehicle_files
-from streams.tables.columns import ReadOptions
+from stayscan.vehicles.loading import load_vehicle_files
+from streams.file_kinds import files_by_kind
+from streams.pos_files.events import POS_EVENTS
+from streams.tables.columns import Layout
 from streams.tables.skipped import Skipped
-from streams.tables.source import open_source
-from streams.vehicle_files.reader import VehicleFile
+from streams.vehicle_files.columns import LAYOUTS
 
 
 def load_files(
     paths: Sequence[Path], settings: Settings, store: Store, columns: list[str] | None
 ) -> None:
-    """What is not recognised as a vehicle's is read as POS events, by `columns`."""
-    skipped = Skipped()
-    of_vehicles = [path for path in paths if _is_of_vehicles(path, settings)]
-    if of_tills := [path for path in paths if path not in of_vehicles]:
-        load_pos_files(of_tills, settings, store, columns, skipped)
-    if of_vehicles:
-        load_vehicle_files(of_vehicles, settings, store, skipped)
+    skipped, options = Skipped(), read_options(settings, columns, *LAYOUTS, POS_EVENTS)
+
+    def columns_of(*layouts: Layout) -> list[str]:
+        names = {column.name for layout in layouts for column in layout}
+        return [f"{name}={header}" for name, header in options.headers.items() if name in names]
+
+    with files_by_kind(paths, options) as files:
+        if files.pos:
+            load_pos_files(files.pos, settings, store, columns_of(POS_EVENTS), skipped)
+        if of_vehicles := files.frames + files.positions:
+            load_vehicle_files(of_vehicles, settings, store, skipped, columns_of(*LAYOUTS))
     skipped.report()
-
-
-def _is_of_vehicles(path: Path, settings: Settings) -> bool:
-    # A pipe can be opened only once.
-    if path.is_fifo():
-        return False
-    with open_source(path) as source:
-        return VehicleFile(source, ReadOptions(settings.timezone), Skipped()).is_recognised

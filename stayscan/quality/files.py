@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from processors.job import Result
+from processors.job import NO_RECORDS, Result
 from processors.partitions import Partition
 from processors.quality.event_time.extents import extent_of_load
 from processors.quality.job import QualityJob
@@ -18,13 +18,12 @@ from processors.quality.rows import EVENT, FINAL
 from processors.quality.rules import CLASS_OF_GRADE, CLASSES, DAILY_RULES, GRADES, MONTHLY_RULES
 from processors.quality.scoring.rescoring import KEY_SEPARATOR, Scored
 from sinks import clock
-from sinks.store.empty import NO_RECORDS
 from stayscan.quality.job import count_dropped, policy_of
+from stayscan.reading import read_options
 from stayscan.settings import Settings
 from streams.pos_files.by_terminal import SortedEvents
 from streams.pos_files.events import POS_EVENTS
 from streams.progress import progress
-from streams.tables.columns import ReadOptions
 from streams.tables.skipped import Skipped
 
 
@@ -58,8 +57,8 @@ def sorted_events(
     skipped: Skipped,
     now_ms: int,
 ) -> SortedEvents:
-    options = ReadOptions.from_flags(settings.timezone, columns, POS_EVENTS)
-    return SortedEvents(paths, options, skipped, now_ms)
+    options = read_options(settings, columns, POS_EVENTS)
+    return SortedEvents(paths, options, skipped, now_ms, settings.quality)
 
 
 def score_files(

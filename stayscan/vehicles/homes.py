@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from processors.errors import UserError
+from processors.job import NO_RECORDS
 from processors.partitions import Partition
 from processors.vehicles.held import stays_of
 from processors.vehicles.job import VehicleJob
@@ -20,18 +21,11 @@ from sinks import clock
 from sinks.geocoders.address import Address
 from sinks.geocoders.interface import Geocoder
 from sinks.maps.geojson import feature_collection
-from sinks.store.empty import NO_RECORDS
 from sinks.tables.output import Format, write_results
 from stayscan.connections import store_of
 from stayscan.settings import Settings, load_settings
-from stayscan.vehicles.job import (
-    count_dropped,
-    job_of,
-    load_partitions,
-    sorted_rows,
-    stored_residences,
-    writing_vehicles,
-)
+from stayscan.vehicles.job import job_of, stored_residences, writing_vehicles
+from stayscan.vehicles.loading import load_partitions, review_load, sorted_rows
 from streams.progress import progress
 from streams.tables.skipped import Skipped
 
@@ -116,7 +110,7 @@ def find_homes(
     for rows in sorted_rows(paths, settings, columns, skipped):
         for job in jobs:
             job.load(rows, clock.now_ms())
-    count_dropped(jobs[:1], skipped)
+    review_load(jobs[:1], settings, skipped)
     runs = [Run(each.vehicles, [job]) for each, job in zip(grid, jobs, strict=True)]
     for run, job in zip(runs, jobs, strict=True):
         _collect(run, job)
@@ -150,7 +144,8 @@ def _add_to_store(
         if paths:
             with writing_vehicles(store, settings) as writers:
                 run.jobs = list(map(job_of, writers))
-                load_partitions(run.jobs, sorted_rows(paths, settings, columns, skipped), skipped)
+                load_partitions(run.jobs, sorted_rows(paths, settings, columns, skipped))
+                review_load(run.jobs, settings, skipped)
                 if geocoder:
                     for writer in writers:
                         writer.checkpoint()

@@ -1,15 +1,11 @@
-"""The vehicle job put together: files into it, and one vehicle out of it."""
+"""The vehicle job put together: its stored partitions, and one vehicle out of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any, cast
-
-import polars as pl
 
 from processors.errors import UserError
 from processors.job import JobSpec
-from processors.partitions import key_hash
 from processors.vehicles.consent import WITHDRAWAL
 from processors.vehicles.held import held_on
 from processors.vehicles.job import CONSENT_TOPIC, JOB_NAME, VehicleJob, vehicle_spec
@@ -18,41 +14,10 @@ from sinks import clock
 from sinks.store.interface import Store
 from stayscan.settings import Settings
 from streams.direct import DirectWriter, write_directly
-from streams.sorting import sort_frames
-from streams.tables.columns import ReadOptions
-from streams.tables.skipped import Skipped
-from streams.vehicle_files.columns import LAYOUTS
-from streams.vehicle_files.reader import read_vehicles
 
 
 def vehicles_spec(settings: Settings) -> JobSpec:
     return vehicle_spec(settings.vehicles, settings.timezone)
-
-
-def sorted_rows(
-    paths: Sequence[Path], settings: Settings, columns: list[str] | None, skipped: Skipped
-) -> Iterator[pl.DataFrame]:
-    """Chunks of fixes and chunks of stays, by vehicle and time, as `VehicleJob.load` takes them."""
-    options = ReadOptions.from_flags(settings.timezone, columns, *LAYOUTS)
-    chunks = (
-        chunk.rename({"start": "time"}, strict=False)
-        for path in paths
-        for chunk in read_vehicles(path, options, skipped)
-    )
-    for rows in sort_frames(chunks, ["vin", "time", "latitude", "longitude"]):
-        if "end" not in rows.columns:
-            yield rows
-            continue
-        is_stay = pl.col("end").is_not_null()
-        fixes = rows.filter(~is_stay).drop("end")
-        stays = rows.filter(is_stay).select("vin", "time", "end", "latitude", "longitude")
-        yield from (part for part in (fixes, stays) if len(part))
-
-
-def count_dropped(jobs: Sequence[VehicleJob], skipped: Skipped) -> None:
-    for job in jobs:
-        for reason, count in job.dropped.items():
-            skipped.add(reason.replace("_", " "), count)
 
 
 @contextmanager
@@ -66,26 +31,6 @@ def writing_vehicles(store: Store, settings: Settings) -> Iterator[list[DirectWr
 
 def job_of(writer: DirectWriter) -> VehicleJob:
     return cast(VehicleJob, writer.job)
-
-
-def load_partitions(
-    jobs: Sequence[VehicleJob], chunks: Iterable[pl.DataFrame], skipped: Skipped
-) -> None:
-    """`jobs` has one for each partition, in order."""
-    for rows in chunks:
-        numbers = {vin: key_hash(vin.encode()) % len(jobs) for vin in rows["vin"].unique()}
-        routed = rows.with_columns(partition=pl.col("vin").replace_strict(numbers))
-        for (number,), part in routed.partition_by("partition", as_dict=True).items():
-            jobs[number].load(part, clock.now_ms())
-    count_dropped(jobs, skipped)
-
-
-def load_vehicle_files(
-    paths: Sequence[Path], settings: Settings, store: Store, skipped: Skipped
-) -> None:
-    with writing_vehicles(store, settings) as writers:
-        chunks = sorted_rows(paths, settings, None, skipped)
-        load_partitions(list(map(job_of, writers)), chunks, skipped)
 
 
 def stored_residences(store: Store) -> dict[bytes, bytes]:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from processors.errors import UserError
-from streams.tables.dates import likely_orders, read_spelling
+from streams.tables.cells.dates import likely_orders, read_spelling
 
 _MIDNIGHT = re.compile(r"[ T]0?0:00.*")
 _COUNTED = re.compile(r"(?:第|w|wk|week)? ?(\d{1,4})(?:\.0+)? ?[周月]?", re.IGNORECASE)

@@ -9,6 +9,7 @@ import polars as pl
 
 from processors.quality.identities import identities_of, line_ids
 from processors.quality.rows import LEDGER, Rows
+from processors.quality.settings import QualitySettings
 from processors.quality.units import DAY_MS
 from streams.pos_files.reading import EventReader, event_rows
 from streams.sorting import sort_frames, whole_ids
@@ -23,12 +24,17 @@ class SortedEvents:
     """Reads the files to their end at once, so that a bad one is found before any is used."""
 
     def __init__(
-        self, paths: Sequence[Path], options: ReadOptions, skipped: Skipped, now_ms: int
+        self,
+        paths: Sequence[Path],
+        options: ReadOptions,
+        skipped: Skipped,
+        now_ms: int,
+        settings: QualitySettings,
     ) -> None:
         self._counts = [
             pl.DataFrame(schema={"terminal": pl.String, "day": pl.Int64, "events": pl.Int64})
         ]
-        frames = map(self._counted, EventReader(options, skipped, now_ms).frames(paths))
+        frames = map(self._counted, EventReader(options, skipped, now_ms, settings).frames(paths))
         chunks = whole_ids(sort_frames(frames, ["terminal", "time_ms"], _RUN_BYTES), "terminal")
         first = next(chunks, None)
         self._chunks = iter(()) if first is None else chain([first], chunks)

@@ -45,6 +45,8 @@ BARCODE = Column(
         *("商品编号", "product_id", "sku", "product", "商品", "商品名称"),
     ),
     strict=True,
+    # Leaving those rows out would leave out the cigarettes, and mark every shop down.
+    refuses_rounding=True,
 )
 POS_EVENTS = (
     TERMINAL,

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from processors.quality.identities import ID_DIGITS, line_ids
+from processors.quality.settings import QualitySettings
 from sinks import clock
 from streams.pos_files.events import POS_EVENTS
 from streams.pos_files.reading import EventReader, event_rows
@@ -17,15 +18,16 @@ _LINE = "line."
 
 
 def pos_messages(
-    paths: Sequence[Path], options: ReadOptions, skipped: Skipped
+    paths: Sequence[Path], options: ReadOptions, skipped: Skipped, settings: QualitySettings
 ) -> Iterator[list[tuple[bytes, bytes]]]:
     """Keys and JSON values in order of time, since the topic refuses what is too late.
 
     A line with no id gets the one that a file load gives it, so sending it again adds nothing.
+    Times go as they are written: the workers correct a clock that is behind.
     """
     frames = (
         events.hstack(lines.drop(LINE).rename(lambda name: _LINE + name))
-        for lines, events in EventReader(options, skipped, clock.now_ms()).lines(paths)
+        for lines, events in EventReader(options, skipped, clock.now_ms(), settings).lines(paths)
     )
     for frame in whole_ids(sort_frames(frames, ["time_ms"]), "time_ms"):
         lines = frame.select(pl.selectors.starts_with(_LINE))

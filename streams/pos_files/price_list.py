@@ -15,19 +15,16 @@ from streams.tables.columns import Column, ReadOptions
 from streams.tables.reader import read_whole
 from streams.tables.skipped import Skipped
 
-_CODES = (
-    Column(
-        "pack_barcode", "text", ("盒条码", "盒码", "小盒条码", "包条码", "盒装条码", "盒条形码")
-    ),
-    Column(
-        "carton_barcode",
-        "text",
-        ("条包条码", "条包条形码", "条条码", "条装条码", "整条条码", "条盒条码"),
-    ),
-    Column("barcode", "text", ("ean", "条码", "条形码", "商品条码", "商品编码", "product_id")),
+BARCODES = tuple(
+    Column(name, "text", aliases, refuses_rounding=True)
+    for name, aliases in {
+        "pack_barcode": ("盒条码", "盒码", "小盒条码", "包条码", "盒装条码", "盒条形码"),
+        "carton_barcode": ("条包条码", "条包条形码", "条条码", "条装条码", "整条条码", "条盒条码"),
+        "barcode": ("ean", "条码", "条形码", "商品条码", "商品编码", "product_id"),
+    }.items()
 )
 PRICE_LIST = (
-    *_CODES,
+    *BARCODES,
     Column("pack_retail", "number", ("pack_price", "盒零售价", "单包零售价", "每包零售价")),
     Column("carton_retail", "number", ("carton_price", "条零售价", "整条零售价")),
     Column(
@@ -53,23 +50,20 @@ _BY_THE_STICK = re.compile(r"元/支|支价.*|支|sticks?", re.IGNORECASE)
 
 
 def read_price_list(path: Path, options: ReadOptions, skipped: Skipped) -> list[Product]:
-    own = Skipped()
-    frame = read_whole(path, PRICE_LIST, options, own)
-    if any("rounded by a spreadsheet" in reason for reason in own.notes):
-        raise UserError(
-            f"In the price list {path} a spreadsheet has rounded barcodes, as in 6.90103E+12; "
-            "save it with that column formatted as text."
-        )
-    if not any(column.name in frame and frame[column.name].count() for column in _CODES):
+    frame = read_whole(path, PRICE_LIST, options, skipped)
+    if not any(column.name in frame and frame[column.name].count() for column in BARCODES):
         raise UserError(
             f"The price list {path} has no barcodes: it needs a column named barcode, "
             "pack_barcode or carton_barcode."
         )
-    frame = frame.with_columns(ungrouped(frame[code.name]) for code in _CODES if code.name in frame)
+    frame = frame.with_columns(
+        ungrouped(frame[code.name]) for code in BARCODES if code.name in frame
+    )
     if _lacks_carton_unit(frame):
         frame = frame.with_columns(unit=pl.lit("carton"))
-        own.note("a price list with no unit, whose prices can only be those of cartons", 1, path)
-    skipped.update(own)
+        skipped.note(
+            "a price list with no unit, whose prices can only be those of cartons", 1, path
+        )
     if "category" in frame and frame["category"].count():
         frame = frame.with_columns(pl.col("category").fill_null("other"))
     products = list(_products(frame.iter_rows(named=True)))
@@ -92,7 +86,7 @@ def _lacks_carton_unit(frame: pl.DataFrame) -> bool:
 
 def _products(lines: Iterator[Mapping[str, Any]]) -> Iterator[Product]:
     for line in lines:
-        pack, carton, code = (line.get(column.name) for column in _CODES)
+        pack, carton, code = (line.get(column.name) for column in BARCODES)
         is_domestic = (pack or carton or code or "").startswith(DOMESTIC_PREFIX)
         if not (is_domestic or _CIGARETTES.fullmatch(line.get("category") or "cigarette")):
             continue

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from processors.errors import UserError
 from processors.quality.calendar import Calendar
 from processors.quality.cleaning import NO_TIME, REASONS, Cleaner, Fault, Fields, is_terminal_id
 from processors.quality.keys import Vocabulary
 from processors.quality.messages import read_messages
 from processors.quality.rows import EVENT, Floats, Integers, Rows, matrix_of
+from processors.quality.settings import QualitySettings
 from processors.values import Values
 from streams.pos_files.events import POS_EVENTS, read_lines
+from streams.tables.cells.texts import EMPTY_WORDS
 from streams.tables.columns import LINE, ReadOptions
 from streams.tables.reader import Table
 from streams.tables.skipped import Skipped
 from streams.tables.source import HEAD_BYTES, Source, open_source
-from streams.tables.texts import EMPTY_WORDS
 
 # Narrow, as these rows may have to be sorted on disk.
 EVENT_COLUMNS = {
@@ -28,14 +28,21 @@ EVENT_COLUMNS = {
     **{"quantity": np.int32, "price": np.int32, "marks": np.int8, "offset_ms": np.int32},
 }
 _TEXTS = ("terminal", "id", "type", "movement", "receipt", "barcode", "unit", "payment")
+_DEFAULTS = QualitySettings()
 
 
 class EventReader:
-    def __init__(self, options: ReadOptions, skipped: Skipped, now_ms: int) -> None:
-        self._options, self._all_skipped, self._now_ms = options, skipped, now_ms
+    def __init__(
+        self,
+        options: ReadOptions,
+        skipped: Skipped,
+        now_ms: int,
+        settings: QualitySettings = _DEFAULTS,
+    ) -> None:
+        self._options, self._skipped, self._now_ms = options, skipped, now_ms
         self._calendar = Calendar(options.timezone)
-        self._cleaner = Cleaner(self._calendar)
-        self._skipped, self._path, self._number = Skipped(), Path(), -1
+        self._cleaner = Cleaner(self._calendar, settings)
+        self._path, self._number = Path(), -1
 
     def frames(self, paths: Sequence[Path]) -> Iterator[pl.DataFrame]:
         for path in paths:
@@ -54,18 +61,9 @@ class EventReader:
     @contextmanager
     def _opened(self, file: Path | Source) -> Iterator[Source]:
         with open_source(file) if isinstance(file, Path) else nullcontext(file) as source:
-            self._skipped, self._path = Skipped(), source.path
+            self._path = source.path
             self._number += 1
             yield source
-        # Leaving those rows out would leave out the cigarettes, and mark every shop down.
-        for line in self._skipped.summary():
-            if "barcode rounded" in line:
-                raise UserError(
-                    f"In {line.partition('(first: ')[2].removesuffix(')')} a spreadsheet has "
-                    "rounded the barcode, as in 6.90103E+12; export the file again, or save it "
-                    "with that column formatted as text."
-                )
-        self._all_skipped.update(self._skipped)
 
     def _from_table(self, source: Source) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         for lines in read_lines(Table(source, self._options), source.stem, self._skipped):

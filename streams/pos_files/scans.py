@@ -1,6 +1,5 @@
 """The sales among POS events, for the analyses. They are cleaned as `quality` cleans them."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,14 +8,14 @@ import polars as pl
 from processors.errors import UserError
 from processors.quality.rows import NO_PRICE, SCAN
 from processors.quality.units import THOUSANDTHS
-from streams.pos_files.price_list import PRICE_LIST
+from sinks import clock
+from streams.pos_files.price_list import BARCODES
 from streams.pos_files.reading import EventReader
 from streams.tables.columns import Column, ReadOptions
 from streams.tables.reader import read_whole
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source
 
-_CODES = [column for column in PRICE_LIST if column.name.endswith("barcode")]
 PRODUCT_NAMES = (
     Column(
         "name",
@@ -24,7 +23,7 @@ PRODUCT_NAMES = (
         ("product", "商品名称", "品名", "卷烟规格名称", "卷烟名称", "名称", "品牌规格"),
         required=True,
     ),
-    *_CODES,
+    *BARCODES,
 )
 
 
@@ -40,7 +39,7 @@ def read_scans(source: Source, options: ReadOptions, skipped: Skipped) -> pl.Dat
             quantity=pl.col("quantity") / THOUSANDTHS,
             price=pl.col("price").replace(NO_PRICE, None) / THOUSANDTHS,
         )
-        for lines, events in EventReader(options, skipped, time.time_ns() // 10**6).lines([source])
+        for lines, events in EventReader(options, skipped, clock.now_ms()).lines([source])
     ]
     if not sum(chunk.height for chunk in chunks):
         cause = f": {skipped.main_reason()}" if skipped.counts else ""
@@ -61,7 +60,7 @@ def read_product_names(
     names: dict[str, str] = {}
     for path in paths:
         products = read_whole(path, PRODUCT_NAMES, ReadOptions(options.timezone), skipped)
-        codes = [column.name for column in _CODES if column.name in products]
+        codes = [column.name for column in BARCODES if column.name in products]
         if not codes:
             raise UserError(f"{path} has no column barcode, pack_barcode or carton_barcode.")
         for name, *barcodes in products.select("name", *codes).iter_rows():

@@ -13,7 +13,6 @@ from processors.errors import UserError
 from processors.shelf.photos import UNKNOWN, LabelledPhoto, areas
 from streams.shelves.photos import read_photo
 from streams.tables.columns import LINE, Column, ReadOptions
-from streams.tables.lines import decoded
 from streams.tables.reader import Table
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source, open_source
@@ -147,7 +146,7 @@ def _table(source: Source, options: ReadOptions, skipped: Skipped) -> Iterator[_
 
 def _coco(source: Source, skipped: Skipped) -> Iterator[_Label]:
     try:
-        text = "".join(decoded(source.blocks(), source.path))
+        text = source.text()
         coco = msgspec.json.decode(text, type=_Coco, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"{source.path} is not a COCO file of boxes: {error}.") from None

@@ -11,6 +11,7 @@ from processors.errors import UserError
 LINE = "line"
 
 Kind = Literal["text", "number", "time", "date"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Column:
     """An empty cell is allowed although the column is required."""
     strict: bool = False
     """An unreadable cell skips its row although the column is optional."""
+    refuses_rounding: bool = False
+    """An id that a spreadsheet has rounded stops the run, where leaving it out would mislead."""
     words: Mapping[str, float] = field(default_factory=dict, hash=False)
     """Cells that stand for numbers, such as statuses."""
 
@@ -37,9 +40,17 @@ class ReadOptions:
     timezone: ZoneInfo
     headers: Mapping[str, str] = field(default_factory=dict)
     """The header that the user gave for a column's name."""
+    date_order: DateOrder | None = None
+    """For a file whose dates do not settle it."""
 
     @classmethod
-    def from_flags(cls, timezone: ZoneInfo, flags: Sequence[str] | None, *layouts: Layout) -> Self:
+    def from_flags(
+        cls,
+        timezone: ZoneInfo,
+        flags: Sequence[str] | None,
+        *layouts: Layout,
+        date_order: DateOrder | None = None,
+    ) -> Self:
         """Takes each `--column NAME=HEADER`, where NAME is a column of one of the layouts."""
         names = dict.fromkeys(column.name for layout in layouts for column in layout)
         headers = {}
@@ -50,4 +61,4 @@ class ReadOptions:
             if names and name.lower() not in names:
                 raise UserError(f"The NAME in --column {flag} must be one of {', '.join(names)}.")
             headers[name.lower()] = header
-        return cls(timezone, headers)
+        return cls(timezone, headers, date_order)

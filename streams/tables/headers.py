@@ -9,7 +9,7 @@ from statistics import median_high
 
 from sinks.tables.text import printable
 from streams.tables.columns import Column, Layout
-from streams.tables.sheet import Sheet
+from streams.tables.formats.sheet import Sheet
 
 _BRACKETED = re.compile(r"\(.*?\)|\[.*?\]|【.*?】|/(?:元|度|km/h|km|公里)$|[_ ](?:utc|gmt)$")
 # Any group may come before a dot. Before an underscore, `start_` or `max_` changes the meaning.

@@ -7,15 +7,15 @@ from typing import TypeVar
 import polars as pl
 
 from processors.errors import UserError
-from streams.tables.ambiguity import AmbiguousCell
+from streams.tables.cells.ambiguity import AmbiguousCell
+from streams.tables.cells.numbers import NumberReader
+from streams.tables.cells.texts import tidy
 from streams.tables.columns import LINE, Kind, Layout, ReadOptions
-from streams.tables.formats import sheets_of
+from streams.tables.formats.choice import sheets_of
 from streams.tables.headers import Header, find_headers, spellings
-from streams.tables.numbers import NumberReader
 from streams.tables.rows import TypedRows, count_rows, data_rows
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source, open_source
-from streams.tables.texts import tidy
 
 DTYPES: dict[Kind, pl.DataType] = {
     "text": pl.String(),

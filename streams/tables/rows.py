@@ -5,13 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from processors.errors import UserError
-from streams.tables.ambiguity import AmbiguousCell
-from streams.tables.columns import LINE, Column, Kind, Layout, ReadOptions
-from streams.tables.headers import Header, trimmed
-from streams.tables.numbers import NumberReader
-from streams.tables.skipped import Skipped
-from streams.tables.split_times import time_positions
-from streams.tables.texts import (
+from streams.tables.cells.ambiguity import AmbiguousCell
+from streams.tables.cells.numbers import NumberReader
+from streams.tables.cells.texts import (
     UNDECODABLE,
     as_text,
     is_rounded,
@@ -20,25 +16,17 @@ from streams.tables.texts import (
     went_through_floats,
     without_empty_words,
 )
-from streams.tables.times import TimeReader
+from streams.tables.cells.times import TimeReader
+from streams.tables.columns import LINE, Column, Kind, Layout, ReadOptions
+from streams.tables.headers import Header, trimmed
+from streams.tables.skipped import Skipped
+from streams.tables.split_times import time_positions
 from streams.tables.units import are_units, factor_of, zone_of
 
-TOTALS_WORDS = [
-    word + colon
-    for word in (
-        "合计",
-        "总计",
-        "小计",
-        "汇总",
-        "Total",
-        "TOTAL",
-        "total",
-        "Totals",
-        "Grand Total",
-        "Sum",
-    )
-    for colon in ("", ":", "：")
-]
+_TOTALS = "合计,总计,小计,汇总,Total,TOTAL,total,Totals,Grand Total,Sum"
+TOTALS_WORDS = [word + colon for word in _TOTALS.split(",") for colon in ("", ":", "：")]
+# It ends a table that was copied from a chat or a wiki.
+FENCE = "```"
 
 
 def data_rows(header: Header, positions: list[int], skipped: Skipped) -> Iterator[pl.DataFrame]:
@@ -50,7 +38,14 @@ def data_rows(header: Header, positions: list[int], skipped: Skipped) -> Iterato
     positions = sorted({0, *positions})
     titles = header.cells
     first_title = sheet.preview[header.row][0]
-    marks = [*TOTALS_WORDS, titles[0], first_title, f"\ufeff{first_title}", f'\ufeff"{titles[0]}"']
+    marks = [
+        *TOTALS_WORDS,
+        FENCE,
+        titles[0],
+        first_title,
+        f"\ufeff{first_title}",
+        f'\ufeff"{titles[0]}"',
+    ]
     for index, frame in enumerate(sheet.frames(header.row, positions, skipped)):
         if index == 0 and frame.height and are_units(frame.drop(LINE).row(0)):
             count_rows(skipped, "a row of units", frame.head(1), sheet.place)
@@ -65,7 +60,7 @@ def data_rows(header: Header, positions: list[int], skipped: Skipped) -> Iterato
                 pl.col(LINE) == frame[LINE][-1], *(column == "" for column in cells.values())
             )
             count_rows(skipped, "a row of totals", marked.filter(is_total), sheet.place)
-            dropped = marked.filter(is_header | is_total)[LINE]
+            dropped = marked.filter(is_header | is_total | (cells[0] == FENCE))[LINE]
             frame = frame.filter(~pl.col(LINE).is_in(dropped.implode()))
         yield frame
 
@@ -92,7 +87,7 @@ class TypedRows:
             else:
                 self._positions[column] = (header.positions[column.name],)
         self._numbers = NumberReader(lambda: self._cells("number"), header.sheet.separator)
-        self._times = TimeReader(lambda: self._cells("time", "date"), options.timezone)
+        self._times = TimeReader(lambda: self._cells("time", "date"), options)
 
     def frames(self, skipped: Skipped) -> Iterator[pl.DataFrame]:
         wanted = sorted({at for positions in self._positions.values() for at in positions})
@@ -164,15 +159,20 @@ class TypedRows:
             is_kept = is_kept.scatter(empty, False)
         if len(unreadable):
             self._refuse_other_header(cells[unreadable], text.drop_nulls())
-            reason = f"unreadable {column.name}"
-            if column.kind == "text" and (is_rounded(text).any() or went_through_floats(text)):
+            reason, line = f"unreadable {column.name}", cells[LINE][unreadable[0]]
+            if is_rounded(text).any() or (column.kind == "text" and went_through_floats(text)):
+                if column.refuses_rounding:
+                    raise UserError(
+                        f"In {self._place}, line {line} a spreadsheet has rounded the "
+                        f"{column.name}, as in 6.90103E+12; export the file again, or save it "
+                        "with that column formatted as text."
+                    )
                 reason = f"{column.name} rounded by a spreadsheet, like 6.90103E+12"
             elif text.str.contains(UNDECODABLE, literal=True).any():
                 reason = f"{column.name} not in the encoding of the rest of the file"
             if column.required or column.strict:
                 count_rows(skipped, reason, cells[unreadable], self._place)
                 return is_kept.scatter(unreadable, False)
-            line = cells[LINE][unreadable[0]]
             skipped.note(f"{reason}, read as empty", len(unreadable), self._place, line)
         return is_kept
 

@@ -13,6 +13,8 @@ class Skipped:
         """Rows left out."""
         self.notes: Counter[str] = Counter()
         """Flaws that cost no row."""
+        self.warnings: list[str] = []
+        """Whole sentences, about the input as a whole."""
         self._first_places: dict[str, str] = {}
 
     def add(
@@ -28,6 +30,7 @@ class Skipped:
     def update(self, other: "Skipped") -> None:
         self.counts.update(other.counts)
         self.notes.update(other.notes)
+        self.warnings += other.warnings
         self._first_places = other._first_places | self._first_places
 
     def main_reason(self) -> str:
@@ -41,7 +44,7 @@ class Skipped:
             lines += self._reasons(self.counts)
         if self.notes:
             lines += ["Also noted:", *self._reasons(self.notes)]
-        return lines
+        return lines + self.warnings
 
     def report(self) -> None:
         for line in self.summary():

@@ -14,7 +14,7 @@ from typing import IO
 
 from processors.errors import UserError
 from streams.progress import progress
-from streams.tables.lines import utf8_lines
+from streams.tables.lines import decoded, utf8_lines
 
 BLOCK_BYTES = 4 << 20
 HEAD_BYTES = 64 << 10
@@ -23,19 +23,30 @@ PACKING_RATIO_MAX = 500
 PACKING_CHECKED_FROM_BYTES = 64 << 20
 GZIP_START = b"\x1f\x8b"
 ZIP_START = b"PK\x03\x04"
+WORKBOOK_STARTS = (ZIP_START, b"\xd0\xcf\x11\xe0")
+PARQUET_START = b"PAR1\x15"
 
 
 @contextmanager
 def open_source(path: Path) -> Iterator["Source"]:
-    """The path `-` is standard input. A pipe is copied to a private temporary file first."""
+    """The path `-` is standard input."""
     with ExitStack() as cleanup:
-        stored = path
-        if str(path) == "-" or not path.is_file():
-            pipe = sys.stdin.buffer if str(path) == "-" else cleanup.enter_context(path.open("rb"))
-            stored = _temporary_path(cleanup)
-            with stored.open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-        yield Source(path, stored, cleanup)
+        yield Source(path, rereadable(path, cleanup), cleanup)
+
+
+def rereadable(path: Path, cleanup: ExitStack) -> Path:
+    """The path itself, or for a pipe a private temporary copy of the same name."""
+    if str(path) != "-" and path.is_file():
+        return path
+    pipe = sys.stdin.buffer if str(path) == "-" else cleanup.enter_context(path.open("rb"))
+    stored = _temporary_path(cleanup).with_name(_name_of(path))
+    with stored.open("wb") as copy:
+        shutil.copyfileobj(pipe, copy)
+    return stored
+
+
+def _name_of(path: Path) -> str:
+    return "stdin" if str(path) == "-" else path.name
 
 
 def refuse_bomb(path: Path, packed_bytes: int, unpacked_bytes: int) -> None:
@@ -62,8 +73,23 @@ class Source:
     @property
     def stem(self) -> str:
         """The name without its endings: `car7` for `car7.csv.gz`."""
-        is_gzip = self.path.suffix.lower() == ".gz"
-        return Path(self.path.stem).stem if is_gzip else self.path.stem
+        name = Path(_name_of(self.path))
+        return Path(name.stem).stem if name.suffix.lower() == ".gz" else name.stem
+
+    @property
+    def is_binary_table(self) -> bool:
+        return self.head.startswith((*WORKBOOK_STARTS, PARQUET_START))
+
+    @cached_property
+    def text_head(self) -> str:
+        """The head as text. A workbook or a Parquet file has none."""
+        with closing(self.blocks()) as blocks:
+            texts = iter(()) if self.is_binary_table else decoded(blocks, self.path)
+            return next(texts, "")[:HEAD_BYTES]
+
+    def text(self) -> str:
+        """All of it, for formats that cannot be read in parts."""
+        return "".join(decoded(self.blocks(), self.path))
 
     def blocks(self) -> Generator[bytes, None, None]:
         """The content from its start. Raises UserError where a packed file is damaged."""

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from zoneinfo import ZoneInfo
 
 from processors.errors import UserError
+from streams.tables.cells.dates import read_spelling
+from streams.tables.cells.times import EXCEL_DAY_ZERO
 from streams.tables.columns import Column
-from streams.tables.dates import read_spelling
 from streams.tables.headers import Header, spellings
-from streams.tables.times import EXCEL_DAY_ZERO
 
 _TIME_WORDS = re.compile("time|clock|时间|时刻")
 _DATE_WORDS = re.compile("date|day|日期")

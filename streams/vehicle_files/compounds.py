@@ -14,7 +14,6 @@ from processors.errors import UserError
 from processors.geo.compounds import Compounds, Floats
 from processors.geo.coordinates import System, convert
 from streams.tables.columns import Column, ReadOptions
-from streams.tables.lines import decoded
 from streams.tables.reader import Table
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source, open_source
@@ -43,9 +42,7 @@ class _Document(_Feature):
 
 def read_compounds(path: Path, system: System, skipped: Skipped) -> Compounds:
     with open_source(path) as source:
-        # Zero bytes go, so that the same test serves UTF-16.
-        head = source.head.replace(b"\0", b"")
-        is_geojson = path.suffix.lower() == ".geojson" or b'"Feature' in head
+        is_geojson = path.suffix.lower() == ".geojson" or '"Feature' in source.text_head
         names, shapes, radii_m = (_from_geojson if is_geojson else _from_table)(source, skipped)
     if not names:
         cause = f": {skipped.main_reason()}" if skipped.counts else ""
@@ -73,9 +70,7 @@ def _from_table(source: Source, skipped: Skipped) -> _Parts:
 
 def _from_geojson(source: Source, skipped: Skipped) -> _Parts:
     try:
-        document = msgspec.json.decode(
-            "".join(decoded(source.blocks(), source.path)), type=_Document
-        )
+        document = msgspec.json.decode(source.text(), type=_Document)
     except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"{source.path} is not GeoJSON: {error}.") from None
     features: list[_Feature] = [document] if document.features is None else document.features

@@ -14,12 +14,11 @@ from processors.wire.hex_lines import read_hex_lines
 from processors.wire.splitter import split, with_damage
 from processors.wire.words import Offsets
 from streams.tables.columns import LINE
-from streams.tables.formats import PARQUET_START, XLS_START
-from streams.tables.source import ZIP_START, Source
+from streams.tables.source import Source
 
 HEX_FRAME = rf"(?:0[xX])?2([34])(?:[ ,:-]*(?:0[xX])?[0-9a-fA-F]{{2}}){{{DATA_AT},}}"
 """A frame as text, well enough to tell what a file holds."""
-_HEX_LINE = re.compile(rf"^[ \t\"']*{HEX_FRAME}[ \t\"',;]*$".encode(), re.MULTILINE)
+_HEX_LINE = re.compile(rf"^[\ufeff \t\"']*{HEX_FRAME}[ \t\"',;]*$", re.MULTILINE)
 # A header with a flag and an encryption byte that no text has.
 _BINARY_START = re.compile(rb"(?:##|\$\$).[\x01-\x07\xfe].{17}[\x01-\x05]", re.DOTALL)
 _BLANK = b" \t\r\n"
@@ -35,16 +34,14 @@ class RawFrames(NamedTuple):
 
 
 def is_capture(source: Source) -> bool:
-    if source.head.startswith((ZIP_START, XLS_START, PARQUET_START)):
+    if source.is_binary_table:
         return False
     has_frame = len(split(np.frombuffer(source.head, np.uint8), final=True).starts) > 0
     return has_frame or _BINARY_START.match(source.head) is not None
 
 
 def is_hex_lines(source: Source) -> bool:
-    # Byte-order marks and the zeros of UTF-16 are left out.
-    start = source.head.translate(None, b"\0\xef\xbb\xbf\xff\xfe").replace(b"\r", b"\n")
-    return _HEX_LINE.search(start) is not None
+    return _HEX_LINE.search(source.text_head.replace("\r", "\n")) is not None
 
 
 def capture_frames(source: Source) -> Iterator[RawFrames]:

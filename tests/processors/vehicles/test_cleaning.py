@@ -116,4 +116,4 @@ def test_a_source_eight_hours_behind_is_put_right_by_a_setting():
 def test_such_a_source_is_recognised(hours_behind):
     fixes = Car().commute(range(30)).fixes()
     fixes["time"] -= hours_behind * HOUR
-    assert looks_like_utc(Bench().send(fixes).job.fleet, ZONE) == bool(hours_behind)
+    assert looks_like_utc([Bench().send(fixes).job.fleet], ZONE) == bool(hours_behind)

@@ -13,14 +13,14 @@ def fuzz(rounds):
     import numpy as np
     import pytest
 
-    from processors.wire.batch import decode_batch, decode_spans
+    from processors.wire.batch import decode_spans
     from processors.wire.envelope import xor_of
     from processors.wire.fixes import FIX
     from processors.wire.frames import decode_frame, encode_frame
     from processors.wire.hex_lines import read_hex_lines
     from processors.wire.reports import encode_reports
     from processors.wire.splitter import split, split_live, with_damage
-    from tests.processors.wire.samples import damaged, random_report
+    from tests.processors.wire.samples import damaged, decode_batch, random_report
 
     # The checks are on: a read one byte too far, or too early, is caught.
     for start, end in ((0, 17), (-1, 16)):

@@ -6,6 +6,8 @@ from datetime import datetime, timedelta
 import numpy as np
 from hypothesis import strategies as st
 
+from processors.values import Values
+from processors.wire.batch import decode_spans
 from processors.wire.envelope import BEIJING, COMMAND_AT, DATA_AT, LENGTH_AT
 from processors.wire.fixes import Fault, Position, blank_fixes
 from processors.wire.frames import checksum, decode_frame, encode_frame
@@ -24,6 +26,11 @@ randoms = st.randoms(use_true_random=True)
 def report(*units, **values):
     details = units or (VEHICLE, POSITION)
     return encode_frame({"vin": VIN, "time": TIME, "details": details, **values})
+
+
+def decode_batch(messages):
+    values = Values.of(messages)
+    return decode_spans(values.buffer, values.starts, values.ends)
 
 
 def public_frames(data):

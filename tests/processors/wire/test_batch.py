@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from processors.wire.batch import decode_batch, decode_spans
+from processors.wire.batch import decode_spans
 from processors.wire.fixes import count_faults, id_words
 from processors.wire.frames import encode_frame
 from tests.processors.wire.samples import (
     EPOCH_S,
     VIN,
     damaged,
+    decode_batch,
     expected_fix,
     public_frames,
     random_report,

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from processors.wire.batch import decode_batch
 from processors.wire.fixes import FIX, Fault, Position, blank_fixes
 from processors.wire.frames import decode_frame
 from processors.wire.reports import as_values, encode_reports
-from tests.processors.wire.samples import EPOCH_S
+from tests.processors.wire.samples import EPOCH_S, decode_batch
 
 YEAR_2000_S, YEAR_2100_S = 946_656_000, 4_102_416_000
 

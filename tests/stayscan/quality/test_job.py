@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from processors.errors import UserError
+from processors.quality.settings import QualitySettings
 from sinks.store.opening import open_store
 from stayscan.quality.files import measure_files, score_files
 from stayscan.quality.job import load_pos_files, stored_results
@@ -95,7 +96,7 @@ def test_a_shuffled_file_agrees_with_the_plain_calculation_and_the_topic(seed, s
     plain.assert_agrees(results, plain.score(events, CODES, SHANGHAI))
 
     bench = Bench()
-    batches = list(pos_messages([path], ReadOptions(SHANGHAI), Skipped()))
+    batches = list(pos_messages([path], ReadOptions(SHANGHAI), Skipped(), QualitySettings()))
     for batch in batches:
         bench.feed(value for _, value in batch for _ in range(2))
     from_topic = closed_results(bench, datetime(2026, 3, 31))

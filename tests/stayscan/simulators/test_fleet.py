@@ -6,11 +6,11 @@ import pytest
 
 from processors.geo.coordinates import convert
 from processors.geo.distance import distance_m
-from processors.wire.batch import decode_batch
 from processors.wire.fixes import FIX, Position, System
 from stayscan.simulators import fleet as simulator
 from stayscan.simulators.fleet import BEIJING, Fleet, frames_of
 from stayscan.simulators.fleet.kinds import KINDS
+from tests.processors.wire.samples import decode_batch
 
 START = date(2026, 3, 2)
 START_S = datetime(2026, 3, 2, tzinfo=BEIJING).timestamp()

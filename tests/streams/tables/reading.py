@@ -26,9 +26,9 @@ def saved(folder, content, name="sales.csv"):
     return path
 
 
-def read(path, layout=SALES, timezone=SHANGHAI, flags=None):
+def read(path, layout=SALES, timezone=SHANGHAI, flags=None, date_order=None):
     skipped = Skipped()
-    options = ReadOptions.from_flags(timezone, flags, layout)
+    options = ReadOptions.from_flags(timezone, flags, layout, date_order=date_order)
     return read_whole(path, layout, options, skipped), skipped
 
 

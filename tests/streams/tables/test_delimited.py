@@ -16,6 +16,8 @@ SAME_AS_CLEAN = {
     "clean": CLEAN,
     "gbk": CLEAN.encode("gbk"),
     "gb18030 with mark": ("\ufeff" + CLEAN).encode("gb18030"),
+    "gbk padded with zeros": CLEAN.replace("店", "店\0\0\0\0").encode("gbk"),
+    "code fence": f"```csv\n{CLEAN}```\n",
     "utf-8 with mark": CLEAN.encode("utf-8-sig"),
     "utf-16 text from Excel": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),

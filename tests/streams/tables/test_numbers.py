@@ -29,6 +29,10 @@ def test_spellings_are_read(tmp_path):
     )
 
 
+def test_trailing_minus_is_read_where_it_is_the_only_oddity(tmp_path):
+    assert amounts(tmp_path, ["23.5-", "2"]) == [-23.5, 2]
+
+
 @pytest.mark.parametrize(
     ("cell", "later", "separator", "number"),
     [

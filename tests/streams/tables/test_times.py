@@ -91,6 +91,19 @@ def test_unsettled_date_stops_with_line_value_and_fix(tmp_path, others):
         times(tmp_path, [SPELLINGS[0], "01/02/2024 9:00", *others])
 
 
+@pytest.mark.parametrize(
+    ("order", "other", "day"),
+    [
+        ("dmy", "03/02/2024", date(2024, 2, 1)),
+        ("mdy", "03/02/2024", date(2024, 1, 2)),
+        ("mdy", "13/02/2024", date(2024, 2, 1)),
+    ],
+)
+def test_stated_order_settles_what_the_file_leaves_open(tmp_path, order, other, day):
+    path = saved(tmp_path, f"date\n01/02/2024\n{other}\n")
+    assert rows(path, [Column("date", "date")], date_order=order)[0] == (day,)
+
+
 def test_changes_of_the_clock_lose_no_row(tmp_path):
     cells = ["2024-03-10 02:30:00", "2024-11-03 01:30:00"]
     assert times(tmp_path, cells, timezone=ZoneInfo("America/New_York")) == [

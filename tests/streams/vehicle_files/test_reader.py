@@ -10,14 +10,14 @@ from polars.testing import assert_frame_equal
 
 from processors.errors import UserError
 from processors.geo.coordinates import convert
-from processors.wire.batch import decode_batch
 from processors.wire.frames import encode_frame
 from streams.tables import source
 from streams.tables.columns import ReadOptions
 from streams.tables.skipped import Skipped
+from streams.vehicle_files.messages import frame_messages, position_messages
 from streams.vehicle_files.reader import open_vehicle_file, read_vehicles
 from streams.vehicle_files.rows import rows_of_fixes
-from tests.processors.wire.samples import EPOCH_S, TIME, VIN, report
+from tests.processors.wire.samples import EPOCH_S, TIME, VIN, decode_batch, report
 
 OPTIONS = ReadOptions(ZoneInfo("Asia/Shanghai"))
 FRAMES = [report(), report(vin="SHORT", edition=2025), encode_frame({"command": 7, "vin": VIN})]
@@ -41,8 +41,8 @@ def read(path, options=OPTIONS):
 
 
 def messages(path):
-    with open_vehicle_file(path, OPTIONS, Skipped()) as file:
-        return [message for chunk in file.messages() for message in chunk]
+    chunks = position_messages([path], OPTIONS, Skipped(), {})
+    return [message for chunk in chunks for message in chunk]
 
 
 @pytest.mark.parametrize(
@@ -188,13 +188,14 @@ def test_a_table_with_no_position_names_what_it_lacks(saved):
     with pytest.raises(UserError, match="has no column latitude"):
         read(path)
     with open_vehicle_file(path, OPTIONS, Skipped()) as file:
-        assert not file.is_recognised
+        assert not (file.has_frames or file.has_positions)
 
 
 def test_frames_are_sent_as_they_are_except_a_platforms_password(saved):
     login = encode_frame({"command": 5, "vin": "MAKER", "time": TIME, "password": "secret"})
     path = saved("\n".join([login.hex(), HEX[1], "oops"]))
-    assert messages(path) == [(b"SHORT", FRAMES[1]), (b"", b"oops")]
+    sent = [message for chunk in frame_messages([path], OPTIONS, Skipped()) for message in chunk]
+    assert sent == [(b"SHORT", FRAMES[1]), (b"", b"oops")]
 
 
 def test_a_table_is_sent_as_frames_that_give_the_same_fixes(saved):
@@ -207,9 +208,28 @@ def test_a_table_is_sent_as_frames_that_give_the_same_fixes(saved):
     assert_frame_equal(rows_of_fixes(decode_batch(list(values))), read(path)[0])
 
 
-def test_a_file_name_too_long_for_a_frame_is_not_cut_short(saved):
-    with pytest.raises(UserError, match="at most 17 ASCII characters; rename"):
-        messages(saved(f"time,lat,lon\n{WHEN},24,109", "a-name-of-18-bytes.csv"))
+def test_ids_that_no_frame_holds_are_sent_under_short_ones_that_stay_apart(saved):
+    vins = ["桂B12345", "粤B12345", "a-name-of-18-bytes", "a-name-of-18-byteZ", "x" * 17]
+    path = saved("vin,time,lat,lon\n" + "".join(f"{vin},{WHEN},24,109\n" for vin in vins))
+    renamed = {}
+    (sent,) = position_messages([path], OPTIONS, Skipped(), renamed)
+    keys, values = zip(*sent, strict=True)
+    assert [key.decode() for key in keys] == [renamed.get(vin, vin) for vin in vins]
+    assert decode_batch(values)["id"].tolist() == list(keys)
+    assert (len(set(keys)), keys[-1]) == (5, b"x" * 17)
+    # Stores know these vehicles by the short id, so it must never change.
+    assert renamed["桂B12345"] == "B12345~ATY4L7MCPC"
+
+
+def test_a_frame_log_with_no_rows_is_only_noted(saved):
+    skipped = Skipped()
+    assert list(read_vehicles(saved("VIN,报文时间,报文内容\n"), OPTIONS, skipped)) == []
+    assert skipped.notes == {"a header with no rows below it": 1}
+
+
+def test_a_table_whose_vins_are_all_empty_is_an_error(saved):
+    with pytest.raises(UserError, match=r"No row of .* no vin .*line 2"):
+        read(saved(f"vin,time,lat,lon\n,{WHEN},24,109\n"))
 
 
 @pytest.mark.parametrize(

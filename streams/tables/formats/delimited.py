@@ -9,7 +9,7 @@ from itertools import chain, islice
 import polars as pl
 
 from streams.tables.columns import LINE
-from streams.tables.sheet import PREVIEW_ROWS, Sheet, first_lines, frame_of, numbered
+from streams.tables.formats.sheet import PREVIEW_ROWS, Sheet, first_lines, frame_of, numbered
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source
 

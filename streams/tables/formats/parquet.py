@@ -7,7 +7,7 @@ import polars as pl
 
 from processors.errors import UserError
 from streams.progress import progress
-from streams.tables.sheet import CHUNK_ROWS, Sheet, as_preview, numbered
+from streams.tables.formats.sheet import CHUNK_ROWS, Sheet, as_preview, numbered
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source
 

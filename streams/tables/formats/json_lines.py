@@ -10,8 +10,8 @@ import polars as pl
 
 from processors.errors import UserError
 from streams.tables.columns import LINE
+from streams.tables.formats.sheet import CHUNK_ROWS, PREVIEW_ROWS, Sheet, first_lines, frame_of
 from streams.tables.lines import decoded
-from streams.tables.sheet import CHUNK_ROWS, PREVIEW_ROWS, Sheet, first_lines, frame_of
 from streams.tables.skipped import Skipped
 from streams.tables.source import Source
 

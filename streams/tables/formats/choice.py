@@ -3,12 +3,10 @@
 import re
 
 from processors.errors import UserError
-from streams.tables.delimited import delimited_sheets
-from streams.tables.sheet import COLUMNS_MAX, Sheet
-from streams.tables.source import ZIP_START, Source
+from streams.tables.formats.delimited import delimited_sheets
+from streams.tables.formats.sheet import COLUMNS_MAX, Sheet
+from streams.tables.source import PARQUET_START, WORKBOOK_STARTS, Source
 
-XLS_START = b"\xd0\xcf\x11\xe0"
-PARQUET_START = b"PAR1\x15"
 OTHER_FORMATS = {
     rb"%PDF": "a PDF document",
     rb"\x89PNG|\xff\xd8\xff": "a picture",
@@ -16,6 +14,7 @@ OTHER_FORMATS = {
     rb"Rar!|7z\xbc\xaf|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\0 ]": "an archive",
     rb"(?i:(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table|meta|head))": "a web page or XML",
 }
+_JSON_START = re.compile(r'\ufeff?(?:\s*(?:#|//|```).*\n)*\s*(\[\s*)?\{\s*["}]')
 
 
 def sheets_of(source: Source) -> list[Sheet]:
@@ -33,21 +32,19 @@ def _is_filled(row: list[str]) -> bool:
 
 
 def _sheets(source: Source) -> list[Sheet]:
-    if source.head.startswith((ZIP_START, XLS_START)):
-        from streams.tables.workbook import workbook_sheets
+    if source.head.startswith(WORKBOOK_STARTS):
+        from streams.tables.formats.workbook import workbook_sheets
 
         return workbook_sheets(source)
     if source.head.startswith(PARQUET_START):
-        from streams.tables.parquet import Parquet
+        from streams.tables.formats.parquet import Parquet
 
         return [Parquet(source)]
     for start, kind in OTHER_FORMATS.items():
         if re.match(start, source.head):
             raise UserError(f"{source.path} is {kind}; save or unpack its table as CSV or XLSX.")
-    # Byte-order marks and the zeros of UTF-16 are left out, to see the first characters.
-    start = source.head.translate(None, b"\0\xef\xbb\xbf\xff\xfe")
-    if json_start := re.match(rb'(?:\s*(?:#|//|```).*\n)*\s*(\[\s*)?\{\s*["}]', start):
-        from streams.tables.json_lines import JsonLines
+    if json_start := _JSON_START.match(source.text_head):
+        from streams.tables.formats.json_lines import JsonLines
 
         return [JsonLines(source, is_array=bool(json_start[1]))]
     return delimited_sheets(source)

@@ -10,7 +10,7 @@ import fastexcel
 import polars as pl
 
 from processors.errors import UserError
-from streams.tables.sheet import CHUNK_ROWS, Sheet, as_preview, numbered
+from streams.tables.formats.sheet import CHUNK_ROWS, Sheet, as_preview, numbered
 from streams.tables.skipped import Skipped
 from streams.tables.source import BLOCK_BYTES, ZIP_START, Source, refuse_bomb
 

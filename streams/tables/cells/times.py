@@ -12,27 +12,26 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from streams.tables.ambiguity import AmbiguousCell
-from streams.tables.dates import CLOCK, Spelling, likely_orders, read_spelling
-from streams.tables.texts import as_text, emptied, is_rounded, tidy
+from streams.tables.cells.ambiguity import AmbiguousCell
+from streams.tables.cells.dates import CLOCK, Spelling, likely_orders, read_spelling
+from streams.tables.cells.numeric_times import from_numbers
+from streams.tables.cells.texts import as_text, emptied, tidy
+from streams.tables.columns import ReadOptions
 
-HOUR_MS = 3_600_000
-DAY_MS = 24 * HOUR_MS
+DAY_MS = 86_400_000
 EPOCH = date(1970, 1, 1)
-EPOCH_AS_EXCEL_DAY = 25_569
 # The day that a spreadsheet gives to a cell that holds only a time of day.
 EXCEL_DAY_ZERO = r"^(?:1899-12-3[01]|1900-01-01|190[34]-\d\d-\d\d)[ T]"
 _CLOCK = r"\d{1,2}:\d{1,2}(?::\d{1,2}(?:[.,]\d+)?)?"
 _FIXED_WIDTH = re.compile(r"\d{4}([-/])\d\d\1\d\d([ T])\d\d:\d\d:\d\d")
-_NOTHING = pl.lit(None, pl.Int64)
 
 
 class TimeReader:
     """Reads one table's times. `rescan` gives all their cells again, to settle `01/02/2024`."""
 
-    def __init__(self, rescan: Callable[[], Iterable[pl.Series]], timezone: ZoneInfo) -> None:
+    def __init__(self, rescan: Callable[[], Iterable[pl.Series]], options: ReadOptions) -> None:
         self._rescan = rescan
-        self._timezone = timezone
+        self._timezone, self._stated_order = options.timezone, options.date_order
 
     def instants(
         self, cells: pl.Series, dates: pl.Series | None = None, *, zone: ZoneInfo | None = None
@@ -90,7 +89,7 @@ class TimeReader:
             wall = emptied(wall, ~cells.dt.year().is_between(1900, 2199))
             return wall.to_frame().with_columns(offset=pl.lit(0 if has_zone else None, pl.Int64))
         if cells.dtype.is_numeric():
-            return _from_numbers(cells)
+            return from_numbers(cells)
         cells = as_text(cells)
         times = self._fixed_width(cells)
         left = (times["wall"].is_null() & cells.is_not_null()).arg_true()
@@ -107,7 +106,7 @@ class TimeReader:
         first = cells.drop_nulls().head(1).to_list()
         shape = _FIXED_WIDTH.match(first[0]) if first else None
         if not shape:
-            return _from_numbers(cells)
+            return from_numbers(cells)
         pattern = f"%Y{shape[1]}%m{shape[1]}%d{shape[2]}%H:%M:%S"
         has_tails = (cells.str.len_bytes() > shape.end()).any()
         heads = cells.str.head(shape.end()) if has_tails else cells
@@ -133,7 +132,7 @@ class TimeReader:
 
     def _spelled(self, cells: pl.Series) -> pl.DataFrame:
         text = _normalised(cells)
-        numbers = _from_numbers(text.str.replace(r"^(\d+),(\d+)$", "${1}.${2}"))
+        numbers = from_numbers(text.str.replace(r"^(\d+),(\d+)$", "${1}.${2}"))
         around = _around_clock(text)
         spellings = []
         for each in around.drop_nulls().unique(maintain_order=True):
@@ -163,10 +162,11 @@ class TimeReader:
             days = {readings[order] for order in self._orders & readings.keys()} or days
         if len(days) > 1:
             choices = " or ".join(map(str, sorted(days)))
+            fix = "give --date-order (dmy, mdy or ymd), or " if self._orders else ""
             raise AmbiguousCell(
                 (cells == cell).arg_true()[0],
                 f"may be {choices}, and the other dates in the file do not settle it; "
-                "save the dates with the year first, in four digits",
+                f"{fix}save the dates with the year first, in four digits",
             )
         return days.pop()
 
@@ -180,7 +180,7 @@ class TimeReader:
             orders = likely_orders(read_spelling(each, self._timezone) for each in seen)
             if len(orders) <= 1:
                 break
-        return orders
+        return orders & {self._stated_order} or orders
 
 
 def _normalised(cells: pl.Series) -> pl.Series:
@@ -220,52 +220,3 @@ def _as_clock(cells: pl.Series) -> pl.Series:
     nanoseconds = (emptied(parts, ~parts.is_between(0, 1)) * 86_400).round() * 1e9
     clocks = nanoseconds.cast(pl.Int64, strict=False).cast(pl.Time, strict=False)
     return clocks.cast(pl.String).fill_null(text)
-
-
-def _from_numbers(cells: pl.Series) -> pl.DataFrame:
-    """Epoch times, spreadsheet days and packed digits, which their sizes tell apart."""
-    numbers = cells.cast(pl.Float64, strict=False).alias("number")
-    if numbers.null_count() == len(numbers):
-        nothing = pl.Series(dtype=pl.Int64).clear(len(numbers))
-        return pl.DataFrame({"wall": nothing, "offset": nothing.clone()})
-    has_exponents = cells.dtype == pl.String and cells.str.contains("+", literal=True).any()
-    if has_exponents and (rounded := is_rounded(cells)).any():
-        return _from_numbers(emptied(cells, rounded))
-    number = pl.col("number")
-    low, high = numbers.to_frame().select(low=number.min(), high=number.max()).row(0)
-
-    def packed(pattern: str, digit_count: int) -> pl.Expr:
-        if high < 10 ** (digit_count - 1) or low >= 10**digit_count:
-            return _NOTHING
-        digits = pl.lit(cells.cast(pl.Int64, strict=False)).fill_null(
-            number.cast(pl.Int64, strict=False)
-        )
-        text = pl.when(digits.is_between(10 ** (digit_count - 1), 10**digit_count - 1)).then(digits)
-        times = text.cast(pl.String).str.to_datetime(pattern, time_unit="ms", strict=False)
-        return pl.when(times.dt.year().is_between(1970, 2099)).then(times.cast(pl.Int64))
-
-    # From 1973 to 2096, in seconds, milliseconds, microseconds and nanoseconds.
-    epoch = pl.coalesce(
-        pl.when(number.is_between(1e8 * scale, 4e9 * scale)).then(number * (1000 / scale) + 1e-3)
-        for scale in (1, 1e3, 1e6, 1e9)
-    ).cast(pl.Int64)
-    # Days are seldom saved with enough decimals to carry more than seconds.
-    excel_s = ((number - EPOCH_AS_EXCEL_DAY) * 86_400).round()
-    local = pl.coalesce(
-        pl.when(number.is_between(EPOCH_AS_EXCEL_DAY, 73_000)).then(excel_s * 1000).cast(pl.Int64),
-        packed("%Y%m%d", 8),
-        packed("%y%m%d%H%M%S", 12),
-        packed("%Y%m%d%H%M", 12),
-        packed("%Y%m%d%H%M%S", 14),
-        packed("%Y%m%d%H%M%S%3f", 17),
-    )
-    # Twelve digits as milliseconds would end in 2001, before any of this equipment was built.
-    epoch = pl.when(~number.is_between(1e11, 1e12, closed="left")).then(epoch)
-    return (
-        numbers.to_frame()
-        .select(local=local, epoch=epoch)
-        .select(
-            wall=pl.coalesce("local", "epoch"),
-            offset=pl.when(pl.col("epoch").is_not_null()).then(pl.lit(0, pl.Int64)),
-        )
-    )

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import polars as pl
 
-from streams.tables.ambiguity import AmbiguousCell
-from streams.tables.texts import as_text, emptied, tidy
+from streams.tables.cells.ambiguity import AmbiguousCell
+from streams.tables.cells.texts import as_text, emptied, tidy
 
 # Only units that leave the number as it is: not 万, miles or cartons.
 _UNITS = (
@@ -97,7 +97,7 @@ def _unsettled(is_doubtful: pl.Series, mark: str) -> AmbiguousCell:
 def _bare(cells: pl.Series) -> pl.Series:
     """Digits, marks and a sign."""
     text = tidy(cells)
-    if not text.str.contains(r"[^0-9.,-]").any():
+    if not text.str.contains(r"[^0-9.,-]|-$").any():
         return text
     return (
         text.str.normalize("NFKC")

@@ -1,0 +1,1 @@
+"""Each format of file, reduced to sheets of cells."""

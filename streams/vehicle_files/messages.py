@@ -1,0 +1,78 @@
+"""Vehicle files as messages for the frames topic."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from processors.wire.envelope import FRAME_BYTES_MAX, ID_BYTES, Command
+from processors.wire.reports import as_values, encode_reports
+from streams.sorting import sort_frames
+from streams.tables.columns import ReadOptions
+from streams.tables.skipped import Skipped
+from streams.vehicle_files.reader import open_vehicle_file, read_vehicles
+from streams.vehicle_files.rows import fixes_of_rows, stay_ends
+
+# 50 bits, so that two of a million ids that start alike share a digest once in 2,000 fleets.
+_DIGEST_CHARACTERS = 10
+
+Messages = list[tuple[bytes, bytes]]
+
+
+def frame_messages(
+    paths: Sequence[Path], options: ReadOptions, skipped: Skipped
+) -> Iterator[Messages]:
+    """In the order of their capture. Damaged frames go too, for the workers to reject."""
+    for path in paths:
+        with open_vehicle_file(path, options, skipped) as file:
+            for raw, fixes in file.decoded_frames():
+                messages = list(zip(fixes["id"].tolist(), raw.values, strict=True))
+                is_secret = fixes["command"] == Command.PLATFORM_LOGIN
+                is_huge = raw.values.ends - raw.values.starts > 2 * FRAME_BYTES_MAX
+                skipped.add("a platform login, which holds a password", int(is_secret.sum()))
+                skipped.add("too long to be a frame", int(is_huge.sum()))
+                for at in np.flatnonzero(is_secret | is_huge)[::-1]:
+                    del messages[at]
+                yield messages
+
+
+def position_messages(
+    paths: Sequence[Path], options: ReadOptions, skipped: Skipped, renamed: dict[str, str]
+) -> Iterator[Messages]:
+    """Tables' rows as reports, in order of time, since workers reject what comes days late.
+
+    `renamed` gains each id that a frame cannot hold, with the one that was sent for it.
+    """
+    chunks = (
+        stay_ends(chunk) if "start" in chunk else chunk
+        for path in paths
+        for chunk in read_vehicles(path, options, skipped)
+    )
+    for rows in sort_frames(chunks, ["time"]):
+        unfit = rows["vin"].filter(~rows["vin"].str.contains(rf"^[ -~]{{1,{ID_BYTES}}}$"))
+        if names := {vin: renamed.get(vin) or _short_id(vin) for vin in unfit.unique()}:
+            renamed.update(names)
+            rows = rows.with_columns(pl.col("vin").replace(names))
+        yield _reports(rows)
+
+
+def _short_id(vin: str) -> str:
+    """The start of the id and a digest of all of it, since long ids often start alike."""
+    digest = base64.b32encode(hashlib.sha256(vin.encode()).digest())[:_DIGEST_CHARACTERS].decode()
+    start = re.sub(r"[^0-9A-Za-z_-]", "", vin)[: ID_BYTES - len(digest) - 1]
+    return f"{start}~{digest}"
+
+
+def _reports(rows: pl.DataFrame) -> Messages:
+    """Only the 2025 edition can name a coordinate system. Other rows go as 2016's."""
+    fixes = fixes_of_rows(rows)
+    values = as_values(encode_reports(fixes, 2016, minimal=True))
+    if (stated := np.flatnonzero(fixes["coordinate_system"])).size:
+        newer = as_values(encode_reports(fixes[stated], 2025, minimal=True))
+        for at, value in zip(stated.tolist(), newer, strict=True):
+            values[at] = value
+    return list(zip(fixes["id"].tolist(), values, strict=True))
