@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -17,6 +18,7 @@ from pydantic_settings import (
 
 from processors.errors import UserError
 from processors.quality.settings import QualitySettings
+from processors.settings import Section
 from processors.vehicles.settings import VehicleSettings
 from sinks.geocoders.settings import GeocoderSettings
 from sinks.kafka.settings import KafkaSecurity
@@ -72,6 +74,7 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """Flags that are None were not given. A section's flags come as a dict: vehicles={...}."""
+    _refuse_misspelt_variables()
     try:
         return Settings(**_given(flags))
     except ValidationError as error:
@@ -83,6 +86,25 @@ def load_settings(**flags: Any) -> Settings:
         raise UserError(f"The setting {name} is wrong: {first['msg']}.") from None
     except SettingsError as error:
         raise UserError(f"A STAYSCAN_ variable cannot be read: {error}.") from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """Only near misses: Kubernetes sets STAYSCAN_GATEWAY_PORT and the like by itself."""
+    fields = Settings.model_fields
+    nested = {
+        f"{section}_{name}": f"{section}__{name}"
+        for section, field in fields.items()
+        if isinstance(field.default, Section)
+        for name in type(field.default).model_fields
+    }
+    for variable in os.environ:
+        start, _, name = variable.lower().partition("_")
+        if start != "stayscan" or name.partition("__")[0] in fields:
+            continue
+        head, mark, rest = name.partition("__")
+        near = [each + mark + rest for each in get_close_matches(head, fields, 1, cutoff=0.8)]
+        if meant := nested.get(name) or ("_" not in head and "".join(near)):
+            raise UserError(f"{variable} is no setting: did you mean STAYSCAN_{meant.upper()}?")
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

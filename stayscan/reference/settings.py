@@ -13,7 +13,8 @@ INTRODUCTION = """\
 # Settings
 
 A flag wins over a `STAYSCAN_*` variable, which wins over `stayscan.toml` in the current folder.
-`STAYSCAN_CONFIG` names another file. An unknown name in the file is an error.
+`STAYSCAN_CONFIG` names another file. An unknown name in the file is an error, and so is a variable
+whose name just misses a setting's.
 
 ```toml
 kafka = "127.0.0.1:9092"
