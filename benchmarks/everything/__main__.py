@@ -5,6 +5,8 @@ needs Linux, 10 GB of scratch space and the `models` extra.
 """
 
 import argparse
+import os
+import signal
 import sys
 import traceback
 from contextlib import ExitStack
@@ -22,12 +24,13 @@ CASES = [
     if isinstance(each, Case)
 ]
 SIZES = {"small": "Small", "usual": "Usual", "large": "Ten times"}
+COMPILING_S = 10
 
 
 def measure(case: Case, bench: Bench, size: str) -> Run:
     run = case.again(bench, case.scales[size])
     # The first run may have compiled, or found nothing in the page cache.
-    if size == "small" and run.usage.wall_s > (case.goal_s or 10):
+    if size == "small" and run.usage.wall_s > (case.goal_s or COMPILING_S):
         run = min(run, case.again(bench, case.scales[size]), key=lambda each: each.usage.wall_s)
     return run
 
@@ -54,7 +57,11 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="rows whose names start so")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--cpu", action="store_true", help="CPU seconds, for a busy machine")
-    parser.add_argument("--shelf-model", type=Path, help="default: train a small one")
+    parser.add_argument(
+        "--shelf-model", type=Path, help="for real photos; by default drawn ones are learnt"
+    )
+    data = Path(os.environ.get("STAYSCAN_TEST_DATA", "."), "shelves")
+    parser.add_argument("--shelves", type=Path, default=data, help="those photos, with labels")
     options = parser.parse_args()
     chosen = {}
     for start in options.only or [""]:
@@ -63,8 +70,11 @@ def main() -> None:
             parser.error(f"no row is named {start}")
         chosen |= {each.name: each for each in named}
     sizes, failed = [size for size in SIZES if size in options.sizes], []
+    # Otherwise `kill` would leave the servers running.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
-        bench = Bench(stack, options.shelf_model and options.shelf_model.resolve())
+        model = options.shelf_model and options.shelf_model.resolve()
+        bench = Bench(stack, model, options.shelves.resolve())
         print_table(
             ["Command", "Input", *map(SIZES.get, sizes), "Remarks"],
             (row(each, bench, sizes, options.cpu, failed) for each in chosen.values()),

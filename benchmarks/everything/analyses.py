@@ -1,7 +1,9 @@
 """The analyses, on made-up data."""
 
 import json
+import math
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import polars as pl
@@ -53,24 +55,37 @@ def stations(bench: Bench, days: int) -> Run:
     return Run(counts.height, usage)
 
 
-@cache
-def _labels(bench: Bench, photos: int, first_seed: int = 1000) -> Path:
-    return draw_labelled(bench.path().parent, range(first_seed, first_seed + photos))
-
-
-@case("`shelf train`, a tenth of the steps", "photos", 4, 10, goal_s=None)
+@case("`shelf train`, a tenth of the steps", "photos", 4, 10, goal_s=math.inf)
 def shelf_train(bench: Bench, photos: int) -> Run:
     model, steps = bench.path(".safetensors"), ("--detector-steps", 40, "--embedding-steps", 50)
-    usage = bench.run("shelf", "train", _labels(bench, photos, 0), *steps, "-o", model)
+    labels = draw_labelled(model.parent, range(photos))
+    usage = bench.run("shelf", "train", labels, *steps, "-o", model)
     assert model.stat().st_size
     return Run(photos, usage, model)
 
 
 @cache
+def _labels(bench: Bench, photos: int) -> Path:
+    """Beside their photos. Real ones are taken in turn, as often as needed."""
+    folder = bench.path().parent
+    if not bench.shelf_model:
+        return draw_labelled(folder, range(1000, 1000 + photos))
+    real = pl.read_csv(bench.shelves / "labels.csv").filter(pl.col("image").str.contains("photos/"))
+    tables = []
+    for number, boxes in zip(range(photos), cycle(real.partition_by("image"))):
+        (folder / f"{number}.jpg").symlink_to(bench.shelves / boxes["image"][0])
+        tables.append(boxes.with_columns(image=pl.lit(f"{number}.jpg")))
+    pl.concat(tables).write_csv(folder / "labels.csv")
+    return folder / "labels.csv"
+
+
+@cache
 def _reader(bench: Bench) -> tuple[object, ...]:
+    if bench.shelf_model:
+        return "--gallery", bench.shelves / "references/products", "--model", bench.shelf_model
     gallery = bench.path()
     draw_gallery(gallery, {f"design-{design}": design for design in TRAINED_DESIGNS})
-    return "--gallery", gallery, "--model", bench.shelf_model or shelf_train.once(bench, 10).made
+    return "--gallery", gallery, "--model", shelf_train.once(bench, 10).made
 
 
 @case("`shelf read`", "photos", **PHOTOS)
@@ -85,7 +100,7 @@ def shelf_read(bench: Bench, photos: int) -> Run:
 @case("`shelf evaluate`", "photos", **PHOTOS)
 def shelf_evaluate(bench: Bench, photos: int) -> Run:
     usage, (line,) = bench.results("shelf", "evaluate", _labels(bench, photos), *_reader(bench))
-    assert json.loads(line)["photos"] == photos
+    assert json.loads(line)["photos"] == photos and json.loads(line)["recall"] > 0.5
     return Run(photos, usage)
 
 

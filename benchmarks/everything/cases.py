@@ -23,8 +23,8 @@ SMALL_FILE_GOAL_S = 1.5
 class Bench:
     """Servers start when first needed, and stop with `stack`."""
 
-    def __init__(self, stack: ExitStack, shelf_model: Path | None) -> None:
-        self.stack, self.shelf_model = stack, shelf_model
+    def __init__(self, stack: ExitStack, shelf_model: Path | None, shelves: Path) -> None:
+        self.stack, self.shelf_model, self.shelves = stack, shelf_model, shelves
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stayscan-")))
 
     def path(self, ending: str = "") -> Path:

@@ -47,21 +47,18 @@ def fleet(
     ] = False,
 ) -> None:
     """GB/T 32960 reports of cars with awkward owners, and their true homes."""
-    from processors.errors import UserError
-    from sinks.tables.files import replacing
     from stayscan.simulators.fleet import Fleet
     from stayscan.simulators.fleet.files import write_fleet
     from stayscan.simulators.fleet.kinds import KINDS
+    from stayscan.simulators.output import write_simulation
 
     names = kinds.replace("-", "_").replace(",", " ").lower().split() if kinds else []
     simulated = Fleet(
         vehicles, days, seed, tuple(names or KINDS), interval, start and start.date(), not clean
     )
-    truth = truth or output.parent / f"{output.stem}.truth.csv"
-    if truth.resolve() == output.resolve():
-        raise UserError(f"-o and --truth both name {output}.")
-    with replacing(truth) as file:
+
+    def write() -> str:
         count = write_fleet(simulated, output, minimal)
-        simulated.truth().write_csv(file)
-    typer.echo(f"{output}: {count:,} reports from {simulated.first_day}, {days} days", err=True)
-    typer.echo(f"{truth}: {vehicles:,} vehicles", err=True)
+        return f"{count:,} reports from {simulated.first_day}, {days} days"
+
+    write_simulation(output, write, {"truth": (truth, simulated.truth())})

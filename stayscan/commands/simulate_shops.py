@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -34,25 +34,22 @@ def shops(
     timezone: Timezone = None,
 ) -> None:
     """POS events of honest and cheating tobacco shops, with the truth, prices and register."""
-    from sinks.tables.files import replacing
-    from sinks.tables.targets import check_outputs
     from stayscan.settings import load_settings
+    from stayscan.simulators.output import write_simulation
+    from stayscan.simulators.period import first_day
     from stayscan.simulators.shops import District
     from stayscan.simulators.tables import write_events
 
     zone = load_settings(timezone=timezone).timezone
-    first_day = (start or datetime.now(zone) - timedelta(days=days)).date()
-    district = District(terminals, days, first_day, zone, seed)
-    tables = [
-        (truth or output.parent / f"{output.stem}.truth.csv", district.truth()),
-        (products or output.parent / f"{output.stem}.products.csv", district.price_list()),
-        (register or output.parent / f"{output.stem}.terminals.csv", district.register()),
-    ]
-    check_outputs([], [output, *(path for path, _ in tables)])
-    count = write_events(district.events(), output)
-    for path, table in tables:
-        with replacing(path) as file:
-            table.write_csv(file)
-    typer.echo(f"{output}: {count:,} events from {first_day}, {days} days", err=True)
-    for path, table in tables:
-        typer.echo(f"{path}: {len(table):,} rows", err=True)
+    district = District(terminals, days, first_day(start and start.date(), days, zone), zone, seed)
+
+    def write() -> str:
+        count = write_events(district.events(), output)
+        return f"{count:,} events from {district.start}, {days} days"
+
+    tables = {
+        "truth": (truth, district.truth()),
+        "products": (products, district.price_list()),
+        "terminals": (register, district.register()),
+    }
+    write_simulation(output, write, tables)

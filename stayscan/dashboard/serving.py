@@ -20,6 +20,7 @@ from stayscan.dashboard.services import Services
 from stayscan.dashboard.settings import DashboardSettings
 from stayscan.settings import Settings
 from streams.address import Address, parse_address
+from streams.certificates import server_context
 
 STOP_DEADLINE_S = 20
 # A request gives up the interpreter at each call into polars or the store. Behind a busy thread
@@ -41,6 +42,8 @@ def reserve(settings: DashboardSettings, any_port: bool = False) -> Iterator[Lis
     """
     address = parse_address(settings.listen, "--listen")
     access = Access(settings, address)
+    if settings.certificate_file:
+        server_context(settings.certificate_file, settings.key_file)
     with socket.socket(socket.AF_INET6 if ":" in address.host else socket.AF_INET) as bound:
         bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -94,10 +97,5 @@ def _server(services: Services, address: Address) -> uvicorn.Server:
         ssl_keyfile=own.key_file,
         timeout_graceful_shutdown=STOP_DEADLINE_S,
     )
-    try:
-        config.load()
-    except OSError as error:
-        raise UserError(
-            f"The certificate {own.certificate_file} or its key cannot be used: {error.strerror}."
-        ) from None
+    config.load()
     return uvicorn.Server(config)

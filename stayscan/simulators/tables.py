@@ -11,7 +11,9 @@ from polars.io.plugins import register_io_source
 from processors.errors import UserError
 from sinks.tables.files import replacing
 
-ENDINGS = (".jsonl", ".ndjson", ".csv", ".parquet")
+TABLE_ENDINGS = (".jsonl", ".ndjson", ".csv", ".parquet")
+# No simulator writes these, and a file so named would be taken for something else.
+MISLEADING_ENDINGS = (".gz", ".zip", ".xlsx", ".xls", ".json", ".tsv")
 
 
 def json_lines(events: pl.DataFrame) -> pl.Series:
@@ -28,7 +30,7 @@ def json_lines(events: pl.DataFrame) -> pl.Series:
 def write_events(frames: Iterable[pl.DataFrame], path: Path) -> int:
     """In the format that the name's ending says, a frame at a time. Returns how many."""
     ending = path.suffix.lower()
-    if ending not in ENDINGS:
+    if ending not in TABLE_ENDINGS:
         raise UserError(f"The name {path} must end in .jsonl, .csv or .parquet.")
     count = 0
 

@@ -18,6 +18,7 @@ from processors.errors import UserError
 from processors.geo.coordinates import convert
 from processors.wire.fixes import FIX, Fixes, System
 from processors.wire.reports import as_values, encode_reports
+from stayscan.simulators import period
 from stayscan.simulators.fleet.kinds import KINDS
 from stayscan.simulators.fleet.legs import DAY_S, legs
 from stayscan.simulators.fleet.owner import Owner, Place
@@ -43,10 +44,7 @@ class Fleet:
     """Wild fixes, 0,0, outages, repeats, late re-issues and wrong clocks."""
 
     def __post_init__(self) -> None:
-        if self.start is None:
-            object.__setattr__(self, "start", datetime.now(BEIJING).date() - timedelta(self.days))
-        if not 2001 <= self.first_day.year <= 2090:
-            raise UserError(f"The start {self.start} is outside the years 2001 to 2090.")
+        object.__setattr__(self, "start", period.first_day(self.start, self.days, BEIJING))
         for kind in self.kinds:
             if kind not in KINDS:
                 raise UserError(f"There is no owner {kind!r}; the kinds are {', '.join(KINDS)}.")

@@ -11,19 +11,16 @@ from processors.geo.coordinates import convert
 from processors.wire.fixes import Fixes, Position, System
 from sinks.tables.files import replacing
 from stayscan.simulators.fleet import Fleet, frames_of
-from stayscan.simulators.tables import ENDINGS as TABLE_ENDINGS
-from stayscan.simulators.tables import write_events
+from stayscan.simulators.tables import MISLEADING_ENDINGS, TABLE_ENDINGS, write_events
 from streams.progress import progress
 
 _HEX_ENDINGS = (".hex", ".txt", ".log")
-# Frames under one of these names would be taken for something else.
-_MISLEADING_ENDINGS = (".gz", ".zip", ".xlsx", ".xls", ".json", ".tsv")
 
 
 def write_fleet(fleet: Fleet, path: Path, minimal: bool) -> int:
     """In the form that the name's ending says. Returns the number of reports."""
     ending = path.suffix.lower()
-    if ending in _MISLEADING_ENDINGS:
+    if ending in MISLEADING_ENDINGS:
         raise UserError(f"The name {path} should end in .bin, .hex, .csv, .jsonl or .parquet.")
     if ending in TABLE_ENDINGS:
         return write_events(map(_table, _fixes_with_progress(fleet)), path)

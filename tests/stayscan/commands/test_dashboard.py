@@ -43,3 +43,21 @@ def test_a_certificate_turns_https_on(tmp_path):
         trusted = ssl.create_default_context(cafile=certificate)
         page = httpx.get(server.url, verify=trusted, timeout=60, trust_env=False)
     assert page.url.scheme == "https" and "No terminals yet" in page.text
+
+
+def test_a_wrong_certificate_is_refused_before_any_file_is_loaded(stayscan, tmp_path):
+    (tmp_path / "certificate.der").write_bytes(b"\x30\x82")
+    env = {"STAYSCAN_DASHBOARD__CERTIFICATE_FILE": "certificate.der"}
+    refused = stayscan("dashboard", "scans.csv", "--listen", "127.0.0.1:0", env=env, check=False)
+    assert refused.returncode == 1 and "PEM is needed" in refused.stderr
+    assert not (tmp_path / "stayscan.db").exists()
+
+
+def test_columns_can_be_named_for_vehicles_and_tills_at_once(tmp_path):
+    (tmp_path / "fixes.csv").write_text("vin,time,y1,x1\nLTEST,2026-03-02 09:00:00,24.3,109.4\n")
+    (tmp_path / "scans.csv").write_text("box,time\nT1,2026-03-02 09:00:00\n")
+    flags = [f"--column={each}" for each in ("latitude=y1", "longitude=x1", "terminal=box")]
+    with serving(tmp_path, "dashboard", "fixes.csv", "scans.csv", *flags) as server:
+        client = httpx.Client(base_url=f"{server.url}/api/v1", timeout=60, trust_env=False)
+        assert [each["terminal"] for each in client.get("/terminals").json()["items"]] == ["T1"]
+        assert client.get("/residences/LTEST").json()["status"] == "learning"
