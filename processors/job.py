@@ -45,6 +45,24 @@ class Records(Protocol):
     def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]:
         """Every record once, in no set order."""
 
+    def of_all_partitions(self, table: Table, name: bytes) -> list[bytes | None]:
+        """The record of this name in each partition of the job."""
+
+
+class _NoRecords:
+    def get(self, table: Table, names: Sequence[bytes]) -> list[bytes | None]:
+        return [None] * len(names)
+
+    def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]:
+        return iter(())
+
+    def of_all_partitions(self, table: Table, name: bytes) -> list[bytes | None]:
+        return []
+
+
+NO_RECORDS: Records = _NoRecords()
+"""Those of a run that has no store."""
+
 
 class Result(NamedTuple):
     topic: str
@@ -52,6 +70,17 @@ class Result(NamedTuple):
     key: bytes
     value: bytes | None
     """JSON, or None for a tombstone."""
+
+
+class Seen(NamedTuple):
+    """The versions that a topic of results holds for a key. A tombstone counts as 0."""
+
+    last: int
+    highest: int
+
+    def shows(self, version: int) -> bool:
+        """Whether readers end up with this version, be it by order or by version. 0 is none."""
+        return self.last == version and (not version or self.highest == version)
 
 
 @dataclass
@@ -92,8 +121,12 @@ class Job(Protocol):
     def checkpoint(self, now_ms: int, caught_up: bool) -> Changes:
         """All that changed since the last call. Also called while the partition is idle."""
 
-    def current(self, topic: str, keys: Sequence[bytes], records: Records) -> list[Result]:
-        """The results that `records` holds for these keys, to cover stale ones after fencing."""
+    def reconcile(self, topic: str, seen: Mapping[bytes, Seen]) -> None:
+        """Have the next checkpoint put right each key for which the topic shows another result.
+
+        It publishes the present result above the highest version, or a tombstone if the job knows
+        that there is none. Keys of other partitions, and any it knows nothing of, are left alone.
+        """
 
     def census(self) -> Mapping[str, int]:
         """How many vehicles have each status, or terminals each grade."""
@@ -108,6 +141,8 @@ class JobSpec:
     open: Callable[[Partition, Records], Job]
     control_topic: str | None = None
     """A compacted topic, read whole and to its end before the first batch, and followed after."""
+    with_id: Callable[[bytes, str], bytes] = lambda value, _: value
+    """Makes a value count once however often it is sent, given a name that is always the same."""
 
 
 def next_version(last: int, now_ms: int) -> int:

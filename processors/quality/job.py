@@ -5,7 +5,7 @@ reads the records that they touch, scores them again and writes back those that 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, replace
 from functools import cache
 from struct import Struct
@@ -13,22 +13,26 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from processors.job import Changes, Intake, JobSpec, Records, Result, Table
+from processors.job import NO_RECORDS, Changes, Intake, JobSpec, Records, Seen
 from processors.partitions import Partition
 from processors.quality.cleaning import REASONS, Cleaner, Fault, is_terminal_id
 from processors.quality.codec import decode, encode
 from processors.quality.days.merging import add_events, day_codes
+from processors.quality.days.waiting import Waiting
 from processors.quality.event_time.clocks import PartitionTime, admit
 from processors.quality.event_time.extents import NO_LAST_DAY, Extent
 from processors.quality.event_time.retention import trim
 from processors.quality.event_time.spans import Spans
 from processors.quality.keys import Vocabulary
 from processors.quality.messages import read_messages
+from processors.quality.naming import with_id
 from processors.quality.policy import Policy
+from processors.quality.reconciling import Corrections
 from processors.quality.results import DAILY_TOPIC, MONTHLY_TOPIC
 from processors.quality.roster import Roster
 from processors.quality.rows import (
     DAY,
+    EVENT,
     HEAD,
     LEDGER,
     SOLD,
@@ -36,6 +40,7 @@ from processors.quality.rows import (
     Integers,
     Rows,
     bounds_of,
+    distinct,
     find,
     joined,
     matrix_of,
@@ -44,17 +49,13 @@ from processors.quality.rows import (
 )
 from processors.quality.rules import GRADES
 from processors.quality.scoring.month_sheets import lay_out
-from processors.quality.scoring.rescoring import KEY_SEPARATOR, Rescoring, Scored
+from processors.quality.scoring.rescoring import Rescoring, Scored
 from processors.quality.settings import QualitySettings
 from processors.quality.stored import (
     DAYS,
     EVENTS,
-    MONTHS,
     TABLES,
     TERMINALS,
-    daily_results,
-    name_of,
-    read_month,
 )
 from processors.values import Values
 
@@ -80,6 +81,7 @@ def quality_job(policy: Policy) -> JobSpec:
         output_topics=(DAILY_TOPIC, MONTHLY_TOPIC),
         tables=TABLES,
         open=open_job,
+        with_id=with_id,
     )
 
 
@@ -100,7 +102,9 @@ class QualityJob:
             self.roster.number(key)
         matrix_of(self.roster.heads)[:] = matrix_of(decode(list(stored.values()), HEAD)[0])
         self._serial = int(self.roster.heads["serial"].max(initial=0)) + 1
-        self._spans = Spans(self.roster, self._time, policy)
+        self._spans = Spans(self.roster, self._time, policy, records)
+        self._waiting = Waiting(records, self.roster)
+        self._corrections = Corrections(self.roster, records)
         self._is_fresh = True
 
     def take(self, values: Values, now_ms: int) -> Intake:
@@ -161,8 +165,9 @@ class QualityJob:
         summed, sold, ledger, totals = self._add_pending(now_ms, changes)
 
         # 2. Spans move with the clocks. A terminal's months are due from its first changed day.
-        changed_from = self._spans.move()
+        changed_from = self._spans.move(now_ms, caught_up, changes)
         np.minimum.at(changed_from, summed["terminal"], summed["day"])
+        self._corrections.begin(changed_from, changes)
         due = np.flatnonzero(changed_from < NO_LAST_DAY)
         if not len(due):
             return changes
@@ -176,6 +181,7 @@ class QualityJob:
         names = self.roster.month_names(codes)
         stored = self._records.get(DAYS, names)
         sheets = lay_out(codes, stored, summed, sold, self.roster.heads)
+        self._corrections.unstamp(sheets.days, totals)
         totals = Rescoring(sheets, self.roster, self._policy, now_ms, changes).run(
             totals, self.observer
         )
@@ -185,26 +191,11 @@ class QualityJob:
         # 4. What has grown old is dropped, and the heads are written.
         if not is_loading or self._policy.settings.trim_files:
             ledger, totals = trim(ledger, totals, self.roster, self._policy, now_ms, changes)
-        encoded = encode(
-            (self.roster.heads, (due, due + 1)),
-            (ledger, bounds_of(ledger["terminal"], due)),
-            (totals, bounds_of(totals["terminal"], due)),
-        )
-        keys = map(self.roster.keys.__getitem__, due.tolist())
-        changes.records[TERMINALS].update(zip(keys, encoded, strict=True))
+        self._write_heads(due, ledger, totals, changes)
         return changes
 
-    def current(self, topic: str, keys: Sequence[bytes], records: Records) -> list[Result]:
-        parts = [key.rpartition(KEY_SEPARATOR) for key in keys]
-        names = [name_of(terminal, period[:7].decode()) for terminal, _, period in parts]
-        if topic == MONTHLY_TOPIC:
-            months = records.get(MONTHS, names)
-            values = [month and read_month(month).as_json() for month in months]
-        else:
-            days = daily_results(records, list(dict.fromkeys(names)))
-            found = {f"{terminal}/{date}".encode(): result for terminal, date, result in days}
-            values = [found.get(key) for key in keys]
-        return [Result(topic, key, value) for key, value in zip(keys, values, strict=True)]
+    def reconcile(self, topic: str, seen: Mapping[bytes, Seen]) -> None:
+        self._corrections.note(topic, seen)
 
     def census(self) -> Mapping[str, int]:
         counts = np.bincount(self.roster.heads["grade"], minlength=len(GRADES) + 1)
@@ -242,13 +233,35 @@ class QualityJob:
         )
         return ledger, totals
 
+    def _write_heads(
+        self, terminals: Integers, ledger: Rows, totals: Rows, changes: Changes
+    ) -> None:
+        encoded = encode(
+            (self.roster.heads, (terminals, terminals + 1)),
+            (ledger, bounds_of(ledger["terminal"], terminals)),
+            (totals, bounds_of(totals["terminal"], terminals)),
+        )
+        keys = map(self.roster.keys.__getitem__, terminals.tolist())
+        changes.records[TERMINALS].update(zip(keys, encoded, strict=True))
+
     def _add_pending(self, now_ms: int, changes: Changes) -> tuple[Rows, Rows, Rows, Rows]:
         """The DAY and SOLD rows of the days summed up, and their terminals' LEDGER and TOTAL."""
-        if not self._pending:
-            return np.zeros(0, DAY), np.zeros(0, SOLD), np.zeros(0, LEDGER), np.zeros(0, TOTAL)
-        new = joined(*self._pending) if len(self._pending) > 1 else self._pending[0]
+        nothing = np.zeros(0, DAY), np.zeros(0, SOLD), np.zeros(0, LEDGER), np.zeros(0, TOTAL)
+        if not (self._pending or len(self._waiting.terminals)):
+            return nothing
+        new = joined(*self._pending or [np.zeros(0, EVENT)])
         self._pending = []
-        ledger, totals = self._histories(np.flatnonzero(np.bincount(new["terminal"])))
+        ledger, totals = self._histories(distinct(_terminals_of(new), self._waiting.terminals))
+        if not self._spans.loading:
+            new = self._waiting.hold_back(new, ledger, now_ms)
+        if len(self._waiting.terminals):
+            released, stored = self._waiting.release(now_ms, self._spans.would_close, changes)
+            self._write_heads(stored, ledger, totals, changes)
+            if not len(new := joined(*released, new)):
+                return nothing
+            merged = _terminals_of(new)
+            ledger = picked(ledger, find(merged, ledger["terminal"])[1])
+            totals = picked(totals, find(merged, totals["terminal"])[1])
         added = add_events(new, ledger, self._records, self.roster, self._policy)
         changes.records[EVENTS] = added.records
         self.dropped += Counter({REPEATED: added.repeats, EXCESS: added.excess})
@@ -261,20 +274,16 @@ class QualityJob:
         self.dropped += Counter({UNSCORED: int(days["events"][is_outside].sum())})
 
 
-class _NoRecords:
-    def get(self, table: Table, names: Sequence[bytes]) -> list[bytes | None]:
-        return [None] * len(names)
-
-    def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]:
-        return iter(())
-
-
 @cache
 def _warm_up() -> None:
     """Compiles every loop now, where a wait cannot cost a worker its place in the group."""
-    job = QualityJob(Partition(0, 1), _NoRecords(), Policy(QualitySettings(), ZoneInfo("UTC")))
+    job = QualityJob(Partition(0, 1), NO_RECORDS, Policy(QualitySettings(), ZoneInfo("UTC")))
     job.take(Values.of([b'{"terminal": "T", "time": "2026-03-02T09:00:00Z"}']), 2**41)
     job.checkpoint(2**41, caught_up=False)
+
+
+def _terminals_of(events: Rows) -> Integers:
+    return np.flatnonzero(np.bincount(events["terminal"]))
 
 
 def _by_terminal(*parts: Rows) -> Rows:

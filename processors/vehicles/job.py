@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from processors.job import Changes, Intake, JobSpec, Records, Result
+from processors.job import Changes, Intake, JobSpec, Records, Seen
 from processors.partitions import Partition
 from processors.values import Values
 from processors.vehicles.cleaning import Outcome
@@ -66,6 +66,7 @@ class VehicleJob:
         self._index = IdIndex()
         self._markers = {name: Marker.unpack(value) for name, value in records.scan(MARKERS)}
         self._unsaved_markers: dict[bytes, bytes | None] = {}
+        self._withdrawn: set[bytes] = set()
         self._has_input = False
         self._swept_s = 0
 
@@ -116,6 +117,8 @@ class VehicleJob:
         except (msgspec.DecodeError, UnicodeDecodeError):
             self.dropped["bad_consent"] += 1
             return
+        if marker.withdrawal_sent_ms:
+            self._withdrawn.add(vin)
         if marker == known:
             return
         self._markers[name], self._unsaved_markers[name] = marker, marker.pack()
@@ -141,8 +144,14 @@ class VehicleJob:
         changes.records = {table: records for table, records in changes.records.items() if records}
         return changes
 
-    def current(self, topic: str, keys: Sequence[bytes], records: Records) -> list[Result]:
-        return self._publications.current(keys, records)
+    def reconcile(self, topic: str, seen: Mapping[bytes, Seen]) -> None:
+        fleet = self.fleet
+        for vin, shown in self._publications.by_vin(seen, self._withdrawn).items():
+            number = fleet.numbers.get(vin)
+            if number is not None and fleet.vehicles["received"][number] != NEVER:
+                self._publications.renew_unless_shown(number, shown)
+            elif shown.last and self._has_withdrawn(vin):
+                self._publications.erase(vin, shown.highest)
 
     def census(self) -> Mapping[str, int]:
         statuses = self.fleet.vehicles["published"]["status"]
@@ -159,6 +168,10 @@ class VehicleJob:
         """None says that the spot has no address. Otherwise the next checkpoint publishes it."""
         if self._publications.addresses.name(key, latitude, longitude, address) and address:
             self._publications.forced.add(self.fleet.numbers[key])
+
+    def _has_withdrawn(self, vin: bytes) -> bool:
+        marker = self._markers.get(marker_name(vin)) if self._markers else None
+        return bool(marker and marker.withdrawal_sent_ms)
 
     def _apply_markers_to_stored(self) -> None:
         if self._markers or self._settings.opt_in:

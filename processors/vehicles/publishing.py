@@ -1,13 +1,14 @@
 """What goes out on the residence topic at a checkpoint: erasures first, then the news."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
 
-from processors.job import Changes, Records, Result, next_version
+from processors.job import Changes, Records, Result, Seen, next_version
 from processors.vehicles.addresses import AddressBook
 from processors.vehicles.fleet import Fleet
 from processors.vehicles.passes import Numbers
@@ -33,6 +34,7 @@ class Publications:
         self._fleet, self._settings, self._records = fleet, settings, records
         self._presenter = Presenter(settings, zone)
         self._erased: dict[bytes, int] = {}  # With the version last published.
+        self._keys: dict[bytes, bytes] = {}  # Pseudonyms, which are slow to work out.
         shaping = settings.model_dump_json(include=_SETTINGS_THAT_SHAPE_RESULTS)
         style = f"{shaping} {zone.key} {self._presenter.published_id(b'')}"
         self._settings_hash = zlib.crc32(style.encode())
@@ -53,9 +55,9 @@ class Publications:
         is_outdated &= vehicles["counts_from"] != FOREVER
         self.forced.update(np.flatnonzero(is_outdated).tolist())
 
-    def erase(self, vin: bytes) -> None:
+    def erase(self, vin: bytes, version: int = 0) -> None:
         """Call before the vehicle's row is cleared."""
-        self._erased.setdefault(vin, 0)
+        self._erased[vin] = max(self._erased.get(vin, 0), version)
         self.addresses.forget(vin)
         if (number := self._fleet.numbers.get(vin)) is not None:
             self._erased[vin] = max(self._erased[vin], int(self._fleet.vehicles["version"][number]))
@@ -70,13 +72,20 @@ class Publications:
         )
         changes.records[ADDRESSES].update(self.addresses.changes())
 
-    def current(self, keys: Sequence[bytes], records: Records) -> list[Result]:
-        vins = list(keys)
-        if self._settings.pseudonym_key:
-            known = {self._presenter.published_id(vin).encode(): vin for vin in self._fleet.vins}
-            vins = [known.get(key, key) for key in keys]
-        stored = records.get(RESIDENCES, vins)
-        return [Result(TOPIC, key, value) for key, value in zip(keys, stored, strict=True)]
+    def by_vin(self, seen: Mapping[bytes, Seen], erased: Iterable[bytes]) -> Mapping[bytes, Seen]:
+        """A pseudonym is recognised only if its VIN is in the fleet or among `erased`."""
+        if not self._settings.pseudonym_key:
+            return seen
+        for vin in chain(self._fleet.vins, erased):
+            if vin not in self._keys:
+                self._keys[vin] = self._presenter.published_id(vin).encode()
+        return {vin: seen[key] for vin, key in self._keys.items() if key in seen}
+
+    def renew_unless_shown(self, number: int, seen: Seen) -> None:
+        versions = self._fleet.vehicles["version"]
+        if not seen.shows(int(versions[number])):
+            versions[number] = max(versions[number], seen.highest)
+            self.forced.add(number)
 
     def _publish_erasures(self, changes: Changes, now_ms: int) -> None:
         erased, self._erased = self._erased, {}

@@ -67,6 +67,11 @@ CHECKPOINT_TIME = Histogram(
 )
 OUTBOX = _gauge("outbox_messages", "Messages stored and not yet acknowledged by Kafka.", "topic")
 OUTBOX_AGE = _gauge("outbox_age_seconds", "How long the oldest of those has waited.", "topic")
+RECONCILED_AGE = _gauge(
+    "reconciled_age_seconds",
+    "Time since the published results were checked against the state.",
+    "topic",
+)
 PARTITIONS = _gauge(
     "partitions", "Partitions assigned to this worker: open, or waiting to be.", "topic", "state"
 )

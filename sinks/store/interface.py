@@ -7,7 +7,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
 import msgspec
@@ -48,6 +48,12 @@ class Progress(msgspec.Struct, frozen=True):
     """None until a worker has streamed the partition."""
     topic_id: str | None = None
     """Kafka's id of the topic that the offset belongs to."""
+    reconciled_ms: int | None = None
+    """What reached the result topics up to then has been checked against this state."""
+
+    @property
+    def unchecked_from_ms(self) -> int | None:
+        return self.reconciled_ms or self.checkpoint_ms
 
 
 class Owner(msgspec.Struct, frozen=True):
@@ -126,6 +132,11 @@ class StoredPartition(ABC):
     @abstractmethod
     def scan(self, table: Table) -> Iterator[tuple[bytes, bytes]]:
         """Each record once. One written during the scan may be seen old, new or not at all."""
+
+    def of_all_partitions(self, table: Table, name: bytes) -> list[bytes | None]:
+        count = self.partition.of
+        parts = (replace(self, partition=Partition(number, count)) for number in range(count))
+        return [part.get(table, [name])[0] for part in parts]
 
     @abstractmethod
     def progress(self) -> Progress: ...

@@ -31,6 +31,7 @@ def worker(
     """Find homes and score terminals from Kafka. Start more workers to share the partitions."""
     from stayscan.connections import cluster_of, store_of
     from stayscan.jobs import job_specs
+    from stayscan.operations.warm_up import warm_up_worker
     from stayscan.settings import load_settings
     from stayscan.vehicles.geocoding import naming_tasks
     from streams.address import parse_address
@@ -49,4 +50,12 @@ def worker(
     probes = parse_address(settings.metrics, "--metrics") if settings.metrics else None
     specs, cluster = job_specs(settings), cluster_of(settings)
     side_tasks = naming_tasks(settings.geocoder)
-    run_worker(specs, cluster, store_of(settings), settings.worker, probes, side_tasks)
+    run_worker(
+        specs,
+        cluster,
+        lambda: store_of(settings),
+        settings.worker,
+        probes,
+        side_tasks,
+        warm_up_worker,
+    )

@@ -163,8 +163,7 @@ class _Lag:
 
 
 def _position(stored: StoredPartition) -> Position:
-    progress = stored.progress()
-    return Position(progress.offset_next, progress.topic_id)
+    return Position.of(stored.progress())
 
 
 def _unread(positions: Sequence[Position], bounds: dict[int, Bounds]) -> int:

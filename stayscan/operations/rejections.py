@@ -1,7 +1,6 @@
 """The messages of the rejected topic: which could be taken now, and sending those again."""
 
 import asyncio
-from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,16 +8,14 @@ from datetime import datetime, tzinfo
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, get_args
 
-import msgspec
-
-from processors.job import JobSpec
+from processors.job import NO_RECORDS, JobSpec
 from processors.partitions import Partition
+from processors.quality.naming import with_id
 from processors.values import Values
 from sinks.clock import now_ms
 from sinks.kafka.cluster import Cluster
 from sinks.kafka.messages import Message
 from sinks.kafka.publisher import Publisher
-from sinks.store.empty import NO_RECORDS
 from stayscan.operations.tailing import rows_of
 from streams.kafka.topic_reader import TopicMessage, read_topic
 from streams.worker import rejects
@@ -166,18 +163,6 @@ def _as_input(rejection: Rejection) -> Message:
     if rejection.topic == "pos":
         origin = dict(record.headers)
         place = (origin.get(name) or b"" for name in _ADDED_HEADERS[2:])
-        value = _with_id(value, b"-".join([b"rejected", *place]).decode(errors="replace"))
+        value = with_id(value, b"-".join([b"rejected", *place]).decode(errors="replace"))
     headers = [header for header in record.headers if header[0] not in _ADDED_HEADERS]
     return Message(rejection.topic, record.key, value, headers)
-
-
-def _with_id(value: bytes, event_id: str) -> bytes:
-    """An event with no id would count again at each replay."""
-    try:
-        event = msgspec.json.decode(value.removeprefix(BOM_UTF8), type=dict[str, msgspec.Raw])
-        given = msgspec.json.decode(event.get("id", b"null"))
-    except (ValueError, msgspec.DecodeError):
-        return value
-    if given is not None and str(given).strip():
-        return value
-    return msgspec.json.encode(event | {"id": event_id})

@@ -18,7 +18,7 @@ from processors.quality.rows import EVENT, FINAL
 from processors.quality.rules import CLASS_OF_GRADE, CLASSES, DAILY_RULES, GRADES, MONTHLY_RULES
 from processors.quality.scoring.rescoring import KEY_SEPARATOR, Scored
 from sinks import clock
-from stayscan.quality.job import count_dropped, policy_of
+from stayscan.quality.job import count_dropped, note_clocks, policy_of
 from stayscan.reading import read_options
 from stayscan.settings import Settings
 from streams.pos_files.by_terminal import SortedEvents
@@ -84,7 +84,9 @@ def score_files(
             job.observer = observer
             job.load(waiting[done:end], np.zeros(0, EVENT), extent, now_ms)
             job.load(keys, rows, extent, now_ms)
-            yield from job.checkpoint(now_ms, caught_up=True).results
+            results = job.checkpoint(now_ms, caught_up=True).results
+            note_clocks(results, skipped)
+            yield from results
             count_dropped([job], skipped)
             advance(end - done)
             done = end

@@ -19,10 +19,7 @@ NOT_STREAMED = Position(None, None)
 
 
 def saved_positions(backup: Backup, spec: JobSpec, count: int) -> list[Position]:
-    saved = {
-        start.number: Position(start.progress.offset_next, start.progress.topic_id)
-        for start in backup.starts[spec.name]
-    }
+    saved = {start.number: Position.of(start.progress) for start in backup.starts[spec.name]}
     return [saved.get(number, NOT_STREAMED) for number in range(count)]
 
 

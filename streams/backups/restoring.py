@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from processors.job import JobSpec, Table
+from processors.job import Changes, JobSpec, Table
 from processors.partitions import Partition
 from sinks.clock import now_ms
 from sinks.kafka.cluster import Cluster
@@ -27,7 +27,7 @@ from sinks.store.interface import (
 )
 from streams.backups.contents import Backup
 from streams.backups.saving import in_pages
-from streams.checkpoints import RENEWAL_INTERVAL_S, Position, this_process
+from streams.checkpoints import RENEWAL_INTERVAL_S, Position, store_checkpoint, this_process
 from streams.kafka.record_batches import Record
 
 
@@ -42,6 +42,7 @@ class Restore:
         self._parts: dict[str, list[StoredPartition]] = {}
         self._leases: dict[str, list[Lease]] = {spec.name: [] for spec in specs}
         self._renewed_at = time.monotonic()
+        self._reconciled_ms: dict[str, int | None] = {}
         store.is_restorer = True
         self._claim()
 
@@ -59,6 +60,8 @@ class Restore:
 
     def load(self, backup: Backup) -> None:
         for job_name, starts in backup.starts.items():
+            times_ms = filter(None, (start.progress.unchecked_from_ms for start in starts))
+            self._reconciled_ms[job_name] = min(times_ms, default=None)
             for start in starts:
                 self._write(job_name, start.number % self._count, {}, start.outbox)
         is_same_count = backup.header.partition_count == self._count
@@ -77,22 +80,18 @@ class Restore:
         erased = 0
         for number, position in enumerate(positions):
             job = spec.open(Partition(number, self._count), self._parts[spec.name][number])
-            records, outbox = {}, []
+            changes = Changes()
             # Other jobs have nothing to erase, and might rescore without the workers' settings.
             if spec.control_topic:
                 for record in control:
                     job.control(record.key or b"", record.value, record.timestamp_ms)
                 # Not caught up: the time since the backup is still to be replayed.
                 changes = job.checkpoint(now_ms(), caught_up=False)
-                records = changes.records
                 erased += sum(result.value is None for result in changes.results)
-                if changes.results and (send or position.offset_next is not None):
-                    outbox = [encode_entry([Message(*result) for result in changes.results])]
-            census = {name: int(count) for name, count in job.census().items()}
+            progress = Progress(0, now_ms(), {}, *position, self._reconciled_ms[spec.name])
             self._renew()
-            self._leases[spec.name][number].checkpoint(
-                records, outbox, Progress(0, now_ms(), census, *position)
-            )
+            lease = self._leases[spec.name][number]
+            store_checkpoint(lease, job, changes, progress, will_publish=send)
         return erased
 
     def empty_outboxes(self, cluster: Cluster) -> None:

@@ -69,7 +69,7 @@ class Gateway:
         return not (self._rounds is None or self._rounds.is_stalled or self._stop.is_set())
 
     async def serve(self, cluster: Cluster) -> int:
-        self._warm_up()
+        self.warm_up()
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._stop.set)
@@ -86,7 +86,7 @@ class Gateway:
             server.close()
             return await self._drain(rounds, tasks)
 
-    def _warm_up(self) -> None:
+    def warm_up(self) -> None:
         """Compiles before the first sender has to wait for it."""
         self._sessions.take([Session()], datetime.now(UTC))
         key_hash(b"key")

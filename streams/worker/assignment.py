@@ -11,6 +11,7 @@ from streams.kafka.fetching import Fetched, Source
 from streams.kafka.record_batches import Batch
 from streams.worker.runner import Runner
 from streams.worker.services import Services
+from streams.worker.session import Session
 
 log = logging.getLogger(__name__)
 
@@ -114,10 +115,13 @@ class Assignment:
         if runner := self.runners.get(source):
             runner.take(batch)
 
+    def sessions(self, job_name: str) -> list[Session]:
+        """Those of this job that are open now."""
+        sessions = (each.session for each in self.runners.values() if each.spec.name == job_name)
+        return [session for session in sessions if session and session.ready]
+
     def jobs(self, name: str) -> list[Job]:
-        """The jobs of this name that are open now."""
-        sessions = [runner.session for runner in self.runners.values() if runner.spec.name == name]
-        return [session.owned.job for session in sessions if session and session.ready]
+        return [session.owned.job for session in self.sessions(name)]
 
 
 LiveJobs = Callable[[str], list[Job]]

@@ -105,12 +105,19 @@ class Monitor:
             await asyncio.sleep(TICK_S)
 
     def _update_gauges(self, assignment: Assignment) -> None:
-        gauges = (metrics.LAG, metrics.EVENT_AGE, metrics.OUTBOX, metrics.OUTBOX_AGE)
+        gauges = (
+            metrics.LAG,
+            metrics.EVENT_AGE,
+            metrics.OUTBOX,
+            metrics.OUTBOX_AGE,
+            metrics.RECONCILED_AGE,
+        )
         values: dict[Gauge, Counter[tuple[object, ...]]] = {
             gauge: Counter() for gauge in (*gauges, metrics.PARTITIONS, *metrics.CENSUS.values())
         }
         for source, runner in assignment.runners.items():
-            topic, session, delivery = runner.spec.input_topic, runner.session, runner.delivery
+            topic, session = runner.spec.input_topic, runner.session
+            delivery = session.delivery if session else None
             is_open = bool(session and session.ready)
             values[metrics.PARTITIONS][topic, "open"] += is_open
             values[metrics.PARTITIONS][topic, "waiting"] += not is_open
@@ -124,6 +131,12 @@ class Monitor:
             )
             ages = values[metrics.OUTBOX_AGE]
             ages[topic,] = max(ages[topic,], round(waited_s))
+            if session:
+                ages, age_ms = (
+                    values[metrics.RECONCILED_AGE],
+                    now_ms() - session.owned.reconciled_ms,
+                )
+                ages[topic,] = max(ages[topic,], round(age_ms / 1000))
             if session and session.newest_ms:
                 age_s = round((now_ms() - session.newest_ms) / 1000)
                 values[metrics.EVENT_AGE][topic, source.number] = age_s

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from processors.job import Intake
+from processors.job import Intake, JobSpec
 from processors.partitions import Partition
 from sinks.kafka.messages import Headers, Message
 from streams.kafka.fetching import Source
@@ -22,9 +22,14 @@ _NUMBERS = (PARTITION, OFFSET, CUT_FROM)
 
 
 def turn_away(
-    batch: Batch, intake: Intake, source: Source, topic: str, partition: Partition
+    batch: Batch,
+    intake: Intake,
+    source: Source,
+    spec: JobSpec,
+    topic_id: str | None,
+    partition: Partition,
 ) -> Iterator[tuple[Message, str | None]]:
-    """Each message to publish, with the reason if it is a rejection. `topic` has no prefix."""
+    """Each message to publish, with the reason if it is a rejection."""
     records = batch.records([index for index, _ in intake.rejected])
     for record, (_, reason) in zip(records, intake.rejected, strict=True):
         yield _rejection(record, reason, source), reason
@@ -34,7 +39,10 @@ def turn_away(
         if partition.owns(key) or _size(record) > MESSAGE_BYTES_MAX:
             yield _rejection(record, "cannot_be_forwarded", source), "cannot_be_forwarded"
         else:
-            yield Message(topic, key, record.value, record.headers), None
+            # After a crash or a rollback it is sent on again.
+            origin = f"forwarded-{topic_id or ''}-{source.number}-{record.offset}"
+            value = spec.with_id(record.value or b"", origin)
+            yield Message(spec.input_topic, key, value, record.headers), None
     if batch.unreadable:
         yield _rejection(batch.unreadable, "cannot_be_expanded", source), "cannot_be_expanded"
 

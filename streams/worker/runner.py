@@ -13,7 +13,6 @@ from sinks.store.interface import Fenced, Owned, Owner, StoreUnavailable
 from streams.checkpoints import RENEWAL_INTERVAL_S, this_process
 from streams.kafka.fetching import Fetched, Source
 from streams.kafka.record_batches import Batch
-from streams.worker.delivery import Delivery
 from streams.worker.services import Services
 from streams.worker.session import Session
 
@@ -33,13 +32,11 @@ class Runner:
         self._owner = Owner(this_process("a worker"), generation)
         self._woken = asyncio.Event()
         self._paused = self._leaving = self._out_of_range = False
-        self._offset_published = 0
         self._renewal_due = 0.0
         self._retry_pause_s = RETRY_PAUSE_S_FIRST
         self.settled = asyncio.Event()
         """Set when a pause has taken effect: all that was taken is stored and published."""
         self.session: Session | None = None
-        self.delivery: Delivery | None = None
         self.offset_stored: int | None = None
 
     def pause(self) -> None:
@@ -73,7 +70,7 @@ class Runner:
         if not fetched.data:
             self.session.note_end(fetched, fetched.offset_from)
             return None
-        batch = fetched.read(self.session.offset_limit)
+        batch = fetched.read()
         self.session.note_end(fetched, batch.offset_next)
         return batch
 
@@ -102,39 +99,36 @@ class Runner:
 
     async def run(self) -> None:
         """Returns after `leave`. Raises what trying again would not mend."""
-        while True:
+        while not self._leaving:
             try:
-                if self.delivery:
-                    await self.delivery.cover_stale_results()
-                    self.delivery = None
-                if self._leaving:
-                    return
-                if session := await self._open():
-                    await self._serve(session)
+                if await self._open():
+                    await self._serve()
                     return
             except (Fenced, Owned, StoreUnavailable, KafkaUnavailable, OutOfRange) as error:
                 self._report(error)
             self.session = None
             if self._paused:
                 self.settled.set()
-            if self.delivery or not self._leaving:
+            if not self._leaving:
                 await self._sleep(self._retry_pause_s)
             self._retry_pause_s = min(2 * self._retry_pause_s, RETRY_PAUSE_S_MAX)
 
-    async def _open(self) -> Session | None:
+    async def _open(self) -> bool:
         self._out_of_range = False
         async with self._services.opening:
             if self._paused:
-                return None
-            arguments = (self.spec, self.source, self._owner, self._offset_published, self._on_loss)
+                return False
+            arguments = (self.spec, self.source, self._owner, self._on_loss)
             session = await asyncio.to_thread(Session, self._services, *arguments)
-        self.session, self.delivery = session, session.delivery
+        self.session = session
         self.offset_stored = session.offset_next
         self._renewal_due = time.monotonic() + RENEWAL_INTERVAL_S
         self._log.info("Reading from offset %d.", session.offset_next)
-        return session
+        return True
 
-    async def _serve(self, session: Session) -> None:
+    async def _serve(self) -> None:
+        assert self.session
+        session = self.session
         lease = session.owned.lease
         while self.session is session:
             finishing = self._paused and not self.settled.is_set()
@@ -146,7 +140,6 @@ class Runner:
                 if due and session.ready and not self.settled.is_set():
                     session.checkpoint()
                     self.offset_stored = session.offset_next
-                    self._offset_published = session.offset_limit or session.offset_next
                     self._retry_pause_s = RETRY_PAUSE_S_FIRST
                     await session.delivery.empty_outbox()
                 if finishing and self._paused:

@@ -7,30 +7,26 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, cast
 
 import uvloop
 
 from processors.errors import UserError
 from processors.job import JobSpec
-from processors.partitions import Partition, key_hash
-from processors.values import Values
-from sinks.clock import now_ms
 from sinks.kafka.cluster import Cluster
 from sinks.kafka.publisher import Publisher
 from sinks.kafka.topics import Admin
 from sinks.monitoring import metrics
 from sinks.monitoring.logs import log_as_json
 from sinks.monitoring.probes import serve_probes
-from sinks.store.empty import NO_RECORDS
 from sinks.store.interface import Store
 from streams.address import Address
 from streams.kafka.fetching import RESPONSE_BYTES_MAX, Fetcher
-from streams.kafka.record_batches import read_batch
 from streams.worker.app import App, build_app
 from streams.worker.assignment import Assignment, SideTask
 from streams.worker.monitor import Monitor
+from streams.worker.reconciling import Reconciler
 from streams.worker.rejects import REJECTED_TOPIC
 from streams.worker.services import Services
 from streams.worker.settings import WorkerSettings
@@ -45,25 +41,29 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def run_worker(
     specs: Sequence[JobSpec],
     cluster: Cluster,
-    store: Store,
+    open_store: Callable[[], Store],
     settings: WorkerSettings,
     probes: Address | None = None,
     side_tasks: Sequence[SideTask] = (),
+    warm_up: Callable[[], None] = lambda: None,
 ) -> NoReturn:
     """Runs until SIGTERM, SIGINT or a failure, then ends the process.
 
-    What is wrong from the start is raised as a UserError instead.
+    What is wrong from the start is raised as a UserError instead. The store is opened last, so
+    that a worker that cannot start leaves no new one behind.
     """
     # Until there is something to drain. A container's first process has no default action.
     signal.signal(signal.SIGTERM, lambda *_: _exit(0))
     monitor = Monitor()
     with serve_probes(probes, metrics.WORKER, monitor.live, monitor.ready), Admin(cluster) as admin:
         topics = admin.require(_topic_names(specs))
+        store = open_store()
         for spec in specs:
             store.record_partition_count(topics[spec.input_topic].partition_count)
         log_as_json()
         log.info("Starting.", extra={"kafka": cluster.brokers, "store": store.label})
-        _warm_up(specs)
+        # Compiling can outlast a rebalance, so it is done before the group waits for this worker.
+        warm_up()
         _tune_memory()
 
         async def run() -> NoReturn:
@@ -73,6 +73,8 @@ def run_worker(
             ):
                 assignment = Assignment(Services(settings, cluster, admin, publisher, store), specs)
                 monitor.watch(assignment, topics)
+                for spec in specs:
+                    assignment.spawn(Reconciler(assignment, spec, topics).run())
                 for side_task in side_tasks:
                     assignment.spawn(side_task(assignment.jobs))
                 _exit(await _serve(build_app(assignment, fetcher), assignment))
@@ -132,16 +134,6 @@ def _exit(status: int) -> NoReturn:
     """Faust's shutdown, and any thread that waits for a server, can hang for ever."""
     sys.stderr.flush()
     os._exit(status)
-
-
-def _warm_up(specs: Sequence[JobSpec]) -> None:
-    """Compiling can outlast a rebalance, so it is done before the group waits for this worker."""
-    read_batch(b"", (), 0, None)
-    key_hash(b"key")
-    for spec in specs:
-        job = spec.open(Partition(0, 1), NO_RECORDS)
-        job.take(Values.of([b"garbage"]), now_ms())
-        job.checkpoint(now_ms(), False)
 
 
 def _tune_memory() -> None:

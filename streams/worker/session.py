@@ -14,7 +14,6 @@ from streams.checkpoints import OwnedPartition, Position
 from streams.kafka.fetching import Fetched, Source
 from streams.kafka.record_batches import Batch
 from streams.worker.delivery import Delivery
-from streams.worker.inherited import without_overtaken
 from streams.worker.positions import find_loss
 from streams.worker.rejects import turn_away
 from streams.worker.services import Services
@@ -35,7 +34,6 @@ class Session:
         spec: JobSpec,
         source: Source,
         owner: Owner,
-        offset_published: int,
         on_loss: Callable[[str], None],
     ) -> None:
         """Claims the partition and opens its job. Blocks."""
@@ -45,11 +43,11 @@ class Session:
         # Again at each claim, since a Redis that comes back empty has forgotten it.
         services.store.record_partition_count(topic.partition_count)
         self.owned = OwnedPartition(services.store.partition(spec.name, source.number), spec, owner)
-        inherited = self.owned.lease.outbox()
-        self.owned.outbox = without_overtaken(inherited, spec.output_topics, services.cluster)
+        self.owned.outbox = self.owned.lease.outbox()
+        self.opened_ms = now_ms()
         self.delivery = Delivery(self.owned, spec, services.publisher)
         try:
-            self._find_start(offset_published, on_loss)
+            self._find_start(on_loss)
         except UserError:
             self.owned.lease.release()
             raise
@@ -61,19 +59,17 @@ class Session:
         self._at_end_at: float | None = None
         self.newest_ms: int | None = None
 
-    def _find_start(self, offset_published: int, on_loss: Callable[[str], None]) -> None:
+    def _find_start(self, on_loss: Callable[[str], None]) -> None:
         admin, topic, number = self._services.admin, self._spec.input_topic, self._source.number
         bounds = admin.bounds(topic, [number])[number]
         committed = admin.committed(topic).get(number)
         offset = self.owned.position.offset_next
-        self.offset_end = bounds.offset_end
+        self.offset_end = self._offset_end_at_first = bounds.offset_end
         if loss := find_loss(self.owned.position, self.topic_id, bounds, committed):
             on_loss(loss)
         self.offset_next = bounds.offset_first if loss or offset is None else offset
-        # If the store has gone back, Kafka holds results from further on. A checkpoint just
-        # there publishes over them, even where a later event brings the stored result back.
-        offset_published = min(max(offset_published, committed or 0), bounds.offset_end)
-        self.offset_limit = offset_published if offset_published > self.offset_next else None
+        self.has_replayed = False
+        """A checkpoint holds all the input that any earlier owner can have read."""
 
         self.control_offsets: dict[Source, int] = {}
         self._control_ends: dict[Source, int] = {}
@@ -93,8 +89,7 @@ class Session:
     def full(self) -> bool:
         """Nothing more may be taken before a checkpoint."""
         return (
-            self.offset_next == self.offset_limit
-            or self._events >= self._services.settings.checkpoint_events
+            self._events >= self._services.settings.checkpoint_events
             or sum(map(len, self._entries)) >= ENTRY_BYTES_MAX
         )
 
@@ -118,9 +113,8 @@ class Session:
         intake = self.owned.job.take(batch.values, now_ms()) if len(batch) else Intake()
         if intake.rejected or intake.misplaced or batch.unreadable:
             partition = self.owned.stored.partition
-            messages, reasons = zip(
-                *turn_away(batch, intake, self._source, topic, partition), strict=True
-            )
+            turned = turn_away(batch, intake, self._source, self._spec, self.topic_id, partition)
+            messages, reasons = zip(*turned, strict=True)
             self._entries.append(encode_entry(messages))
             for reason, count in Counter(reasons).items():
                 if reason:
@@ -150,8 +144,7 @@ class Session:
         position = Position(self.offset_next, self.topic_id)
         self.owned.checkpoint(now_ms(), caught_up, position, self._entries)
         self._entries, self._events = [], 0
-        if self.offset_next == self.offset_limit:
-            self.offset_limit = None
+        self.has_replayed = self.offset_next >= self._offset_end_at_first
         self._checkpointed_at = time.monotonic()
         self._checkpoint_cost_s = self._checkpointed_at - started
         if self.owned.lease.progress.serial != serial:

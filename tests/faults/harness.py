@@ -33,14 +33,15 @@ FAULTS = {
     "add_worker": 3,
     "stop_worker": 3,
     "kill_redis": 3,
-    "restore_older_redis": 4,
+    "restore_older_redis": 3,
+    "switch_redis": 4,
     "fill_redis": 2,
     "kill_broker": 2,
     "flood_with_garbage": 1,
     "expire_input": 1,
     "recreate_topic": 1,
 }
-SERVER_FAULTS = ("kill_redis", "restore_older_redis", "kill_broker")
+SERVER_FAULTS = ("kill_redis", "restore_older_redis", "switch_redis", "kill_broker")
 
 
 @dataclass
@@ -111,7 +112,7 @@ class Run:
         traffic.send(self.cluster, part, style, self.random)
         time.sleep(self.random.uniform(0, 0.6))
         self.check_workers()
-        if fault != "restore_older_redis" and self.random.random() < 0.15:
+        if fault not in ("restore_older_redis", "switch_redis") and self.random.random() < 0.15:
             self.copy_redis()
         getattr(self, fault)()
         self.outcome.faults[fault] += 1
@@ -183,6 +184,15 @@ class Run:
         self.redis.kill()
         shutil.rmtree(self.redis.folder / "appendonlydir")
         shutil.copytree(self.folder / "older", self.redis.folder / "appendonlydir")
+        self.redis.start()
+
+    def switch_redis(self):
+        """Goes to the copy and keeps what it leaves, so that the next switch is to a newer one."""
+        self.redis.kill()
+        files, other = self.redis.folder / "appendonlydir", self.folder / "older"
+        left = files.rename(self.folder / "left")
+        other.rename(files)
+        left.rename(other)
         self.redis.start()
 
     def fill_redis(self):
@@ -276,6 +286,9 @@ class Run:
 
     def final_results(self):
         self.wait_until_stored()
+        wait_until(lambda: self.partitions_open() == len(JOBS) * traffic.PARTITIONS, "a takeover")
+        for worker in self.workers:
+            worker.wait_until_reconciled()
         self.stop_all()
         results = {}
         for topic in OUTPUT_TOPICS:

@@ -3,7 +3,7 @@ from tests.faults.harness import run_faults
 # Expired input and a recreated topic have scenarios of their own beside the worker's tests.
 FAULTS = (
     *("kill_worker", "kill_redis", "freeze_worker", "restore_older_redis", "flood_with_garbage"),
-    *("kill_broker", "fill_redis", "stop_worker"),
+    *("kill_broker", "fill_redis", "switch_redis", "switch_redis", "stop_worker"),
 )
 
 

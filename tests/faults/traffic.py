@@ -1,6 +1,7 @@
 """Simulated input for both jobs, and the ways that producers send it."""
 
 import asyncio
+import re
 import zlib
 from datetime import date
 from zoneinfo import ZoneInfo
@@ -16,6 +17,7 @@ CODECS = ("gzip", "snappy", "lz4", "zstd")
 STYLES = ("plain", "compressed", "aborted transaction", "other partitioner", "no key")
 # The data crosses the end of a month.
 START = date(2026, 2, 22)
+_ID = re.compile(rb'"id": ?"[^"]*",')
 
 
 def simulate(seed, vehicles, terminals, days):
@@ -28,6 +30,8 @@ def simulate(seed, vehicles, terminals, days):
     for rows in district.events():
         pairs = zip(rows["terminal"], json_lines(rows), strict=True)
         events += [(key.encode(), value.encode()) for key, value in pairs]
+    # One till gives its events no id.
+    events = [(key, _ID.sub(b"", value) if key == events[0][0] else value) for key, value in events]
     return {"frames": frames, "pos": events}
 
 

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -89,6 +91,18 @@ class Worker:
             lambda: self.metric("partitions", state="open") == count, f"{count} partitions", 300
         )
         return self
+
+    def wait_until_reconciled(self):
+        """Until all published so far has been checked. The next checkpoint has the corrections."""
+        # The gauge is rounded, and up to a tick old.
+        asked_s = time.monotonic() + 1.5
+
+        def is_reconciled():
+            text = self.get("/metrics")[1]
+            ages_s = re.findall(r"(?m)^stayscan_reconciled_age_seconds\S* (\S+)", text)
+            return max(map(float, ages_s), default=0) < time.monotonic() - asked_s
+
+        self.wait_until(is_reconciled, "the results to be reconciled", 300)
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)

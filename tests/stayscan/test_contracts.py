@@ -7,13 +7,13 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from processors.job import NO_RECORDS
 from processors.partitions import Partition
 from processors.quality.json_spans import NAMES
 from processors.values import Values
 from processors.vehicles.consent import WITHDRAWAL
 from sinks.clock import now_ms
 from sinks.geocoders.address import Address
-from sinks.store.empty import NO_RECORDS
 from stayscan.jobs import job_specs
 from stayscan.reference.contracts import CHANNELS, HEADERS_FILE
 from stayscan.settings import Settings

@@ -1,6 +1,5 @@
 """The stored records: their bytes, which later versions must read, and what readers get."""
 
-import json
 import random
 
 import numpy as np
@@ -60,17 +59,6 @@ def test_readers_get_what_was_published():
     assert month.result() == bench.published["T/1/2026-03"]
     assert (month.last_sale, month.last_day, month.idle_days) == ("2026-03-02", "2026-03-06", 3)
     assert month.day_scores == [*(day.score for day in days), *[None] * 25]
-
-
-def test_current_gives_the_published_results_and_tombstones_for_the_rest():
-    bench = Bench()
-    bench.feed(trading("T/1", 1, 2))
-    for topic, key, absent in [
-        ("quality.daily", "T/1/2026-03-01", "T/1/2026-03-09"),
-        ("quality.monthly", "T/1/2026-03", "U/2026-03"),
-    ]:
-        there, gone = bench.job.current(topic, [key.encode(), absent.encode()], bench)
-        assert (json.loads(there.value), gone.value) == (bench.published[key], None)
 
 
 @settings(max_examples=25)

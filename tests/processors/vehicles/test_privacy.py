@@ -119,7 +119,6 @@ def test_coarsening_gives_neighbours_one_position_and_no_address():
 def test_a_pseudonym_replaces_the_vin_everywhere_on_the_topic():
     bench = Bench(pseudonym_key=KEY).send(FIXES)
     (published,) = bench.results
-    assert bench.job.current("residences", [published.key], bench) == [published]
     assert Bench(pseudonym_key=KEY + "!").send(FIXES).results[0].key != published.key
     tell(bench.reopen(), NO)  # Erasing needs no key.
     assert {result.key for result in bench.results} == {published.key}

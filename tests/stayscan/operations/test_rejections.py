@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from processors.job import NO_RECORDS
 from processors.partitions import Partition
 from processors.values import Values
 from sinks.clock import now_ms
 from sinks.kafka.publisher import publish
-from sinks.store.empty import NO_RECORDS
 from stayscan.jobs import job_specs
 from stayscan.operations import rejections
 from stayscan.settings import Settings

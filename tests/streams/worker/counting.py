@@ -58,9 +58,12 @@ class CountingJob:
         self.changed.clear()
         return Changes({TOTALS: records}, [Result("residences", *each) for each in records.items()])
 
-    def current(self, topic, keys, records):
-        values = records.get(TOTALS, keys)
-        return [Result(topic, key, value) for key, value in zip(keys, values, strict=True) if value]
+    def reconcile(self, topic, seen):
+        for key in seen.keys() & self.totals.keys():
+            total = self.totals[key]
+            if not seen[key].shows(total["version"]):
+                total["version"] = max(total["version"], seen[key].highest)
+                self.changed.add(key)
 
     def census(self):
         return {"resolved": len(self.totals)}
@@ -77,6 +80,8 @@ if __name__ == "__main__":
     try:
         settings = load_settings()
         probes = parse_address(settings.metrics)
-        run_worker([COUNTING], cluster_of(settings), store_of(settings), settings.worker, probes)
+        run_worker(
+            [COUNTING], cluster_of(settings), lambda: store_of(settings), settings.worker, probes
+        )
     except UserError as error:
         sys.exit(str(error))

@@ -5,16 +5,13 @@ import json
 
 import pytest
 
-from sinks.clock import now_ms
 from sinks.kafka.cluster import Cluster
-from sinks.kafka.messages import Message, decode_entry, encode_entry
-from sinks.kafka.publisher import Publisher, publish
+from sinks.kafka.publisher import Publisher
 from sinks.store.interface import Fenced, Owner
 from sinks.store.opening import open_store
-from streams.checkpoints import OwnedPartition, Position
+from streams.checkpoints import RECONCILED_STEP_MS, OwnedPartition, Position
 from streams.direct import write_directly
 from streams.worker.delivery import Delivery
-from streams.worker.inherited import without_overtaken
 from tests.services.workers import records
 from tests.streams.worker.counting import COUNTING, TOTALS
 
@@ -38,17 +35,16 @@ def counts(topics):
     return [json.loads(record.value)["count"] for record in records(topics, "residences")]
 
 
-def test_owner_fenced_after_sending_covers_its_stale_result(store, topics):
+def test_owner_fenced_after_sending_cannot_trim(store, topics):
     async def story():
         async with Publisher(topics) as publisher:
             frozen = Delivery(checkpointed(store, 1, b"a:1"), COUNTING, publisher)
-            await Delivery(checkpointed(store, 2, b"a:1"), COUNTING, publisher).empty_outbox()
+            checkpointed(store, 2, b"a:1")
             with pytest.raises(Fenced):
                 await frozen.empty_outbox()
-            await frozen.cover_stale_results()
 
     asyncio.run(story())
-    assert counts(topics) == [1, 2, 1, 2]
+    assert len(checkpointed(store, 3).outbox) == 2
 
 
 def test_result_that_kafka_has_not_acknowledged_stays_in_the_outbox(store, topics):
@@ -65,19 +61,15 @@ def test_result_that_kafka_has_not_acknowledged_stays_in_the_outbox(store, topic
     assert checkpointed(store, 3).outbox == []
 
 
-def test_outbox_of_an_older_copy_is_not_sent_over_later_results(topics):
-    def result(key, version, topic="residences"):
-        return Message(topic, key, json.dumps({"version": version}).encode())
-
-    now = now_ms()
-    publish(topics, [result(b"overtaken", now + 1), result(b"sent", now)])
-    kept = [result(b"sent", now), result(b"unsent", now), result(b"overtaken", now, "rejected")]
-    outbox = [encode_entry([result(b"overtaken", now)]), encode_entry(kept)]
-    entries = without_overtaken(outbox, ["residences"], topics)
-    assert [[(each.topic, each.key) for each in decode_entry(entry)] for entry in entries] == [
-        [],
-        [(each.topic, each.key) for each in kept],
-    ]
+def test_how_far_results_are_reconciled_outlasts_idleness_and_direct_writers(store):
+    owned = checkpointed(store, 1, b"a:1")
+    owned.reconciled_ms = reconciled_ms = owned.reconciled_ms + RECONCILED_STEP_MS
+    owned.checkpoint(7, True, owned.position)
+    assert owned.stored.progress().checkpoint_ms == 1
+    owned.lease.release()
+    with write_directly(store, COUNTING, 0) as writer:
+        writer.job.take([b"a:1"], 0)
+    assert checkpointed(store, 2).reconciled_ms == reconciled_ms
 
 
 def test_direct_writer_fills_no_outbox_where_no_worker_has_been(store):

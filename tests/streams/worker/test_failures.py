@@ -16,7 +16,7 @@ from sinks.kafka.topics import Admin, create_topics, require_topics
 from streams.direct import write_directly
 from tests.services.processes import wait_until
 from tests.services.redis import Redis
-from tests.services.workers import records, settled_results
+from tests.services.workers import settled_results
 from tests.streams.worker.counting import COUNTING
 from tests.streams.worker.scene import KEYS, side_by_side
 
@@ -99,9 +99,6 @@ def test_redis_down_then_from_an_older_snapshot_then_full(scene):
     assert worker.get("/healthz")[0] == 200
     redis.start()
     scene.wait_for_totals(worker)
-    # The replay stopped to publish where the lost checkpoints had got to.
-    totals = [json.loads(r.value) for r in records(scene.cluster, "residences") if r.key == KEYS[0]]
-    assert len({total["version"] for total in totals if total["count"] == 20}) == 2
 
     redis.client.config_set("maxmemory", 1)
     scene.send()
