@@ -1,17 +1,14 @@
 """Runs the methods on the same points, and decides which partitions may win."""
 
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances_argmin
 from threadpoolctl import threadpool_limits
 
 from processors.features import Floats
-from processors.shops.methods import Labels, Method, least_cluster_size, sample_of
+from processors.shops.distances import Labels, nearest_of, sample_of
+from processors.shops.methods import Method, least_cluster_size
 from processors.shops.silhouette import silhouettes
 
 Clock = Callable[[], float]
@@ -36,7 +33,7 @@ class Trial:
     noise: int
     silhouette: float | None
     seconds: float
-    """Of the method's whole run, which may have made other partitions too."""
+    """Of the method's whole run, with any work that it shares and any other partitions it made."""
     flaw: str | None
     """Why it cannot win, in words that follow the method's name."""
 
@@ -64,16 +61,21 @@ def compare(
 ) -> list[Trial]:
     """Every partition of those methods that can take so many shops."""
     runs = []
-    with _repeatable():
-        for method in methods:
-            if len(points) <= (method.shops_max or len(points)):
+    prepared: dict[object, tuple[object, float]] = {}
+    # Threads add numbers up in an order that varies.
+    with threadpool_limits(1):
+        for method in (method for method in methods if method.takes(len(points))):
+            if method.prepare not in prepared:
                 started = clock()
-                partitions = method.cluster(points, counts)
-                seconds = clock() - started
-                runs += [(method, *_without_noise(points, each), seconds) for each in partitions]
+                prepared[method.prepare] = method.prepare(points), clock() - started
+            groundwork, seconds = prepared[method.prepare]
+            started = clock()
+            partitions = method.cluster(groundwork, counts)
+            seconds += clock() - started
+            runs += [(method, *_without_noise(points, each), seconds) for each in partitions]
         scores = silhouettes(points, [labels for _, labels, _, _ in runs])
     return [
-        Trial(method, labels, noise, score, seconds, _flaw(labels, noise, counts))
+        Trial(method, labels, noise, score, seconds, flaw_of(labels, noise, counts))
         for (method, labels, noise, seconds), score in zip(runs, scores, strict=True)
     ]
 
@@ -114,14 +116,6 @@ def best_by_method(trials: Sequence[Trial], counts: Sequence[int]) -> list[Trial
     ]
 
 
-@contextmanager
-def _repeatable() -> Iterator[None]:
-    """Threads add numbers up in an order that varies. Too few clusters are reported as a flaw."""
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        yield
-
-
 def _without_noise(points: Floats, labels: Labels) -> tuple[Labels, int]:
     """Every shop needs a tier, and a silhouette without the awkward shops would flatter."""
     is_noise = labels < 0
@@ -129,11 +123,11 @@ def _without_noise(points: Floats, labels: Labels) -> tuple[Labels, int]:
     found, numbered[~is_noise] = np.unique(labels[~is_noise], return_inverse=True)
     if len(found) > 1 and is_noise.any():
         centres = [points[labels == label].mean(axis=0) for label in found]
-        numbered[is_noise] = pairwise_distances_argmin(points[is_noise], np.array(centres))
+        numbered[is_noise] = nearest_of(points[is_noise], np.array(centres))
     return numbered, int(is_noise.sum())
 
 
-def _flaw(labels: Labels, noise: int, counts: Sequence[int]) -> str | None:
+def flaw_of(labels: Labels, noise: int, counts: Sequence[int]) -> str | None:
     sizes = np.bincount(labels)
     if noise > NOISE_SHARE_MAX * len(labels):
         return f"calls {noise / len(labels):.0%} of the shops noise"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 FEATURES = ("ticket", "morning", "afternoon", "evening", "weekday", "weekend", "total", "count")
@@ -11,50 +12,32 @@ EVENING_HOUR = 18
 # Amounts are added as whole numbers, so that the order of the rows cannot change a total.
 _PARTS_PER_UNIT = 10_000
 AMOUNT_MAX = 1e14
-_CHUNKS_PER_MERGE = 16
+_HOUR_MS = 3_600_000
+# For each hour of a week that starts, as 1970 did, on a Thursday: the part of the day, and 3 more
+# at the weekend.
+_SLOTS = np.add.outer(
+    [0, 0, 3, 3, 0, 0, 0], np.digitize(np.arange(24), (AFTERNOON_HOUR, EVENING_HOUR))
+).ravel()
 
 
 def shop_features(transactions: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """One row for each shop, by name. Each chunk has `shop`, `amount` and a local `time`."""
-    sums: list[pl.DataFrame] = []
+    # polars numbers the shops from 0, and remembers the numbers while this column lives.
+    shops = pl.Series(dtype=pl.Categorical(pl.Categories.random()))
+    parts, counts = np.zeros(0), np.zeros(0, np.int64)
     for chunk in transactions:
-        sums.append(_sums(chunk))
-        if len(sums) == _CHUNKS_PER_MERGE:
-            sums = [_merged(sums)]
-    if not sums:
-        return pl.DataFrame(schema=["shop", *FEATURES])
-    total = pl.col("parts").cast(pl.Float64) / _PARTS_PER_UNIT
-    return (
-        _merged(sums)
-        .with_columns(
-            ticket=(total / pl.col("count")).round(4),
-            afternoon=pl.col("count") - pl.col("morning") - pl.col("evening"),
-            weekday=pl.col("count") - pl.col("weekend"),
-            total=total.round(4),
-        )
-        .select("shop", *FEATURES)
-        .sort("shop")
+        numbers = chunk["shop"].cast(shops.dtype).to_physical().to_numpy().astype(np.intp)
+        if (more := numbers.max(initial=-1) + 1 - len(parts)) > 0:
+            parts, counts = np.pad(parts, (0, more)), np.pad(counts, (0, 6 * more))
+        hours = chunk["time"].dt.replace_time_zone(None).dt.epoch("ms") // _HOUR_MS
+        np.add.at(counts, 6 * numbers + _SLOTS[(hours % len(_SLOTS)).to_numpy()], 1)
+        np.add.at(parts, numbers, (chunk["amount"].to_numpy() * _PARTS_PER_UNIT).round())
+    by_slot = counts.reshape(-1, 2, 3)
+    total, count = pl.Series(parts / _PARTS_PER_UNIT), by_slot.sum(axis=(1, 2))
+    values = (
+        (total / pl.Series(count)).round(4),
+        *(*by_slot.sum(axis=1).T, *by_slot.sum(axis=2).T),
+        *(total.round(4), count),
     )
-
-
-def _sums(chunk: pl.DataFrame) -> pl.DataFrame:
-    local = pl.col("time").dt.replace_time_zone(None)
-    return (
-        chunk.lazy()
-        .with_columns(local)
-        .select(
-            "shop",
-            parts=(pl.col("amount") * _PARTS_PER_UNIT).round().cast(pl.Int128),
-            count=pl.lit(1, pl.Int64),
-            morning=(pl.col("time").dt.hour() < AFTERNOON_HOUR).cast(pl.Int64),
-            evening=(pl.col("time").dt.hour() >= EVENING_HOUR).cast(pl.Int64),
-            weekend=(pl.col("time").dt.weekday() > 5).cast(pl.Int64),
-        )
-        .group_by("shop")
-        .sum()
-        .collect()
-    )
-
-
-def _merged(sums: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(sums).group_by("shop").sum()
+    names = pl.Series(np.arange(len(parts), dtype=np.uint32)).cat.to(shops.dtype).cast(pl.String)
+    return pl.DataFrame({"shop": names} | dict(zip(FEATURES, values, strict=True))).sort("shop")

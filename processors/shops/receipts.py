@@ -7,18 +7,18 @@ RECEIPT_PAUSE_MS_MAX = 3_600_000
 
 
 def numbered_by_receipt(scans: pl.DataFrame) -> pl.DataFrame:
-    """Adds `basket`, a number for each receipt. `scans` has terminal, time_ms and receipt.
+    """Adds `basket`, a number for each receipt. `scans` is in order of terminal and time_ms.
 
     Scans whose receipt is null are one receipt if their terminal and time are the same.
     """
-    terminal, receipt = pl.col("terminal").to_physical(), pl.col("receipt")
+    terminal, receipt = pl.col("terminal").rle_id(), pl.col("receipt")
     pause_ms_max = pl.when(receipt.is_null()).then(0).otherwise(RECEIPT_PAUSE_MS_MAX)
     opens = (
         (terminal != terminal.shift())
         | receipt.ne_missing(receipt.shift())
         | (pl.col("time_ms").diff() > pause_ms_max)
     )
-    return scans.sort(terminal, receipt, "time_ms").with_columns(
+    return scans.sort(terminal, receipt, maintain_order=True).with_columns(
         basket=opens.fill_null(True).cum_sum()
     )
 
@@ -35,7 +35,7 @@ def receipt_totals(scans: pl.DataFrame) -> pl.DataFrame:
             time=pl.col("time_ms").min(),
             amount=pl.when(pl.col("amount").count() > 0).then(pl.col("amount").sum()),
         )
-        .with_columns(pl.col("shop").cast(pl.String), pl.col("time").cast(pl.Datetime("ms", "UTC")))
+        .with_columns(pl.col("time").cast(pl.Datetime("ms", "UTC")))
     )
 
 
@@ -47,5 +47,5 @@ def receipt_items(scans: pl.DataFrame) -> pl.DataFrame:
         .group_by("basket", "item")
         .agg(pl.col("quantity").sum())
         .filter(pl.col("quantity") > 1e-9)
-        .select("basket", pl.col("item").cast(pl.String))
+        .select("basket", "item")
     )

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import pairwise_distances_chunked
 
 from processors.features import Floats
-from processors.shops.methods import Labels, sample_of
+from processors.shops.distances import SQUARE_MIN, Labels, sample_of, square_blocks
 
 # Exact up to here. Above, a sample of this size has a standard error of about 0.005.
 SCORED_SHOPS_MAX = 5_000
@@ -18,8 +17,10 @@ def silhouettes(points: Floats, partitions: Sequence[Labels]) -> list[float | No
     numbered = [np.unique(labels[sample], return_inverse=True)[1] for labels in partitions]
     members = [labels[:, None] == np.arange(labels.max() + 1) for labels in numbered]
     every = np.hstack(members).astype(np.float64)
-    chunks = pairwise_distances_chunked(points[sample], working_memory=16)
-    sums = np.vstack([distances @ every for distances in chunks])
+    sums = np.empty_like(every)
+    for block, squares in square_blocks(points[sample], points[sample]):
+        squares[squares < SQUARE_MIN] = 0
+        sums[block] = np.sqrt(squares, out=squares) @ every
     ends = np.cumsum([member.shape[1] for member in members])
     return list(map(_mean_silhouette, np.hsplit(sums, ends[:-1]), numbered))
 

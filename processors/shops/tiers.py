@@ -9,7 +9,8 @@ import polars as pl
 
 from processors.errors import UserError
 from processors.features import Floats, z_scores
-from processors.shops.comparison import Clock, Trial, best_by_method, best_of, compare
+from processors.shops.centres import k_means
+from processors.shops.comparison import Clock, Trial, best_by_method, best_of, compare, flaw_of
 from processors.shops.features import FEATURES
 from processors.shops.methods import METHODS, Method, least_cluster_size
 
@@ -60,13 +61,13 @@ def find_tiers(
     values = features.select(FEATURES).to_numpy().astype(np.float64)
     counts = _cluster_counts(features, clusters)
     methods = [method for method in METHODS if method_name in (None, method.name)]
-    left_out = [method for method in methods if len(values) > (method.shops_max or len(values))]
+    left_out = [method for method in methods if not method.takes(len(values))]
     if left_out == methods:
         raise UserError(
             f"--method {method_name} takes at most {methods[0].shops_max:,} shops, and there are "
             f"{len(values):,}."
         )
-    scale = scale or _fitting_scale(values, counts, clock)
+    scale = scale or _fitting_scale(values, counts)
     points = scaled(values, scale)
     trials = compare(points, methods, counts, clock)
     compared = best_by_method(trials, counts)
@@ -105,11 +106,11 @@ def _cluster_counts(features: pl.DataFrame, clusters: int | None) -> Sequence[in
     return counts
 
 
-def _fitting_scale(values: Floats, counts: Sequence[int], clock: Clock) -> Scale:
+def _fitting_scale(values: Floats, counts: Sequence[int]) -> Scale:
     """Linear, unless a few giants so dwarf the rest that even K-means sees nothing else."""
     probe = [counts[0] if len(counts) == 1 else 3]
     for scale in ("linear", "log"):
-        if compare(scaled(values, scale), METHODS[:1], probe, clock)[0].flaw is None:
+        if flaw_of(k_means(scaled(values, scale), probe)[0], 0, probe) is None:
             return scale
     return "linear"
 

@@ -1,11 +1,10 @@
 """From hourly counts to each station's mean working day."""
 
 from dataclasses import dataclass
-from datetime import date
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from processors.errors import UserError
 from processors.features import Floats
@@ -16,6 +15,8 @@ SIDES = ("entries", "exits")
 HOLIDAY_RUSH_MAX = 0.75
 # An hour with no row is taken as empty, unless this many passengers were to be expected in it.
 ABSENT_PASSENGERS_MIN = 20
+# Stands for the date of counts that have none.
+_UNDATED = -100_000
 
 
 @dataclass(frozen=True)
@@ -31,70 +32,71 @@ class Profiles:
 
 
 def working_day_profiles(counts: pl.DataFrame, complete: bool = False) -> Profiles:
-    """`counts` has station, date (may be null), hour, entries and exits (null if unknown).
+    """`counts` has station, date (or only nulls), hour, entries and exits (null if unknown).
 
     Rows of the same station and hour add up, as an interchange's lines do. With `complete`, as
     for swipes, an hour with no row had no passengers.
     """
     stations = counts["station"].unique().cast(pl.String).sort()
-    counts = counts.with_columns(flow=pl.sum_horizontal(SIDES))
-    if not counts["flow"].sum():
+    numbers = pl.col("station").cast(pl.Enum(stations)).to_physical().cast(pl.Int64)
+    keys = counts.select(
+        pl.col("date").cast(pl.Int64).fill_null(_UNDATED) * len(stations) + numbers
+    ).to_series()
+    # From here on, a table has a row for each station's day and a column for each hour.
+    days = keys.unique().sort().to_numpy()
+    cells = np.searchsorted(days, keys.to_numpy()) * 24 + counts["hour"].to_numpy()
+
+    def table(places: NDArray[np.int64], weights: Floats | None = None) -> Floats:
+        return np.asarray(np.bincount(places, weights, 24 * len(days)), np.float64).reshape(-1, 24)
+
+    sides = [table(cells, counts[side].fill_null(0).to_numpy()) for side in SIDES]
+    flow = sides[0] + sides[1]
+    if not flow.any():
         raise UserError("No passengers were counted at any station.")
-    days_off = _days_off(counts)
-    counts = counts.filter(~pl.col("date").is_in(days_off).fill_null(False))
-    # One number for each station's day, as grouping by that is much quicker than by two columns.
-    station = pl.col("station").cast(pl.Enum(stations)).to_physical().cast(pl.Int64)
-    day = pl.col("date").cast(pl.Int64).fill_null(0) * len(stations) + station
-    cells = (
-        counts.lazy()
-        .select(*SIDES, "flow", "hour", day=day)
-        # A day with nobody in it is a closure or a fault, and says nothing of the station's type.
-        .filter(pl.col("flow").sum().over("day") > 0)
-        .group_by(cell=pl.col("day") * 24 + pl.col("hour"))
-        .agg(pl.when(pl.col(side).null_count() == 0).then(pl.col(side).sum()) for side in SIDES)
-        .sort("cell")
-        .collect()
-    )
-    cell = cells["cell"].to_numpy() % (len(stations) * 24)
-    days = (cells["cell"] // 24).unique().to_numpy()
+    dates, date_places = np.unique(days // len(stations), return_inverse=True)
+    is_off = _days_off(dates, _sums(flow, date_places, len(dates)))
+    # A day with nobody in it is a closure or a fault, and says nothing of the station's type.
+    is_used = ~is_off[date_places] & flow.any(axis=1)
+    owners = days[is_used] % len(stations)
 
-    def by_hour(values: pl.Series | None) -> Floats:
-        weights = None if values is None else values.to_numpy()
-        return np.bincount(cell, weights, len(stations) * 24).reshape(-1, 24).astype(np.float64)
+    def by_station(values: Floats | NDArray[np.bool_]) -> Floats:
+        return _sums(values[is_used], owners, len(stations))
 
-    open_days = np.bincount(days % len(stations), minlength=len(stations))[:, None]
-    entries, exits = (by_hour(cells[side].fill_null(0)) for side in SIDES)
-    flow = entries + exits
+    open_days = np.bincount(owners, minlength=len(stations))[:, None]
+    flow, is_present = by_station(flow), table(cells) > 0
     expected = np.outer(flow.sum(axis=1), flow.sum(axis=0) / flow.sum()) / np.maximum(open_days, 1)
     serving = np.isin(np.arange(24), find_hours(flow.sum(axis=0)).service)
     lost = serving & (expected >= ABSENT_PASSENGERS_MIN) & (not complete)
-    empty_days = np.where(lost, 0, open_days - by_hour(None))
-    with np.errstate(invalid="ignore"):
-        return Profiles(
-            stations.to_list(),
-            entries / (by_hour(cells["entries"].is_not_null()) + empty_days),
-            exits / (by_hour(cells["exits"].is_not_null()) + empty_days),
-            flow.sum(axis=1),
-            len(np.unique(days // len(stations))),
-            len(days_off),
-        )
-
-
-def _days_off(counts: pl.DataFrame) -> list[date]:
-    """Weekends and holidays. None if that would leave nothing, or if the dates stand for months."""
-    city = counts.drop_nulls("date").group_by("date", "hour").agg(pl.col("flow").sum())
-    dates: list[date] = city["date"].unique().sort().to_list()
-    weekdays = city.filter(pl.col("date").dt.weekday() <= 5, pl.col("flow") > 0)
-    monthly = len(dates) > 2 or all(day.day == 1 for day in dates)
-    monthly &= all((later - earlier).days >= 28 for earlier, later in pairwise(dates))
-    if monthly or weekdays.is_empty():
-        return []
-    flow = np.bincount(weekdays["hour"].to_numpy(), weekdays["flow"].to_numpy(), 24)
-    in_rush = pl.col("hour").is_in(find_hours(flow.astype(np.float64)).morning)
-    rush = pl.col("flow").filter(in_rush).sum() / pl.col("flow").sum()
-    working = set(
-        weekdays.group_by("date")
-        .agg(rush=rush)
-        .filter(pl.col("rush") >= HOLIDAY_RUSH_MAX * pl.col("rush").median())["date"]
+    empty_days = np.where(lost, 0, open_days - by_station(is_present))
+    means = []
+    for side, totals in zip(SIDES, sides, strict=True):
+        is_known = is_present.copy()
+        is_known.flat[cells[counts[side].is_null().to_numpy()]] = False
+        with np.errstate(invalid="ignore"):
+            means.append(by_station(totals * is_known) / (by_station(is_known) + empty_days))
+    dates_used = len(np.unique(date_places[is_used]))
+    return Profiles(
+        stations.to_list(), means[0], means[1], flow.sum(axis=1), dates_used, int(is_off.sum())
     )
-    return [day for day in dates if day not in working]
+
+
+def _sums(table: Floats | NDArray[np.bool_], groups: NDArray[np.int64], count: int) -> Floats:
+    """Adds up the rows of each group."""
+    return np.column_stack([np.bincount(groups, hour, count) for hour in table.T])
+
+
+def _days_off(dates: NDArray[np.int64], flow: Floats) -> NDArray[np.bool_]:
+    """Weekends and holidays. None if that would leave nothing, or if the dates stand for months.
+
+    `dates` are days since 1970, in order, and `flow` is the city's in their hours.
+    """
+    days = dates.astype("datetime64[D]")
+    monthly = len(days) > 2 or (days == days.astype("datetime64[M]")).all()
+    monthly &= (np.diff(dates) >= 28).all()
+    is_working = np.is_busday(days) & flow.any(axis=1)
+    if monthly or dates[0] == _UNDATED or not is_working.any():
+        return np.zeros(len(dates), np.bool_)
+    weekdays = flow[is_working]
+    rush = weekdays[:, find_hours(weekdays.sum(axis=0)).morning].sum(axis=1) / weekdays.sum(axis=1)
+    is_working[is_working] = rush >= HOLIDAY_RUSH_MAX * np.median(rush)
+    return ~is_working

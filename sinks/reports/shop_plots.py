@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from scipy.cluster.hierarchy import dendrogram
-from sklearn.decomposition import PCA
+from scipy.cluster.hierarchy import dendrogram, ward
 
 from processors.features import Floats
 from processors.shops.comparison import Trial
-from processors.shops.methods import METHODS, Labels, sample_of, ward_tree
+from processors.shops.distances import Labels, sample_of
+from processors.shops.methods import METHODS
 from processors.shops.tiers import Tiers, tier_names
 from sinks.reports.page import Plot
 from sinks.reports.plots import GREY, VECTOR_POINTS_MAX, colour, label, plain_log_ticks, plot
@@ -57,8 +57,9 @@ def draw_tiers(tiers: Tiers, figure: Figure) -> None:
 
 def methods_plot(tiers: Tiers) -> Plot:
     drawn = _drawn(tiers)
-    components = PCA(2, svd_solver="full").fit(tiers.points[drawn])
-    plane = components.transform(tiers.points[drawn]).round(6)
+    centred = tiers.points[drawn] - tiers.points[drawn].mean(axis=0)
+    variances, components = np.linalg.eigh(centred.T @ centred)
+    plane = (centred @ components[:, [-1, -2]]).round(6)
     tickets = tiers.table["ticket"].to_numpy()
     columns = min(3, len(tiers.compared))
     rows = -(-len(tiers.compared) // columns)
@@ -71,7 +72,7 @@ def methods_plot(tiers: Tiers) -> Plot:
             axes.set(title=trial.method.title + score, xticklabels=[], yticklabels=[])
             axes.tick_params(length=0)
 
-    held = components.explained_variance_ratio_.sum()
+    held = variances[-2:].sum() / variances.sum()
     caption = (
         "Each method's clusters and silhouette, on the two principal components, which hold "
         f"{held:.0%} of the variance."
@@ -81,7 +82,7 @@ def methods_plot(tiers: Tiers) -> Plot:
 
 def dendrogram_plot(tiers: Tiers) -> Plot:
     drawn = _drawn(tiers)
-    tree = ward_tree(tiers.points[drawn])
+    tree = ward(tiers.points[drawn])
     shops = tiers.table[drawn]
     # For every node of the tree, how many of its shops are in each tier.
     members = np.zeros((2 * len(drawn) - 1, len(tiers.winner.sizes)), np.int64)

@@ -8,8 +8,9 @@ import polars as pl
 
 from sinks.tables.output import Format, output_format, write_results
 from sinks.tables.targets import check_outputs
+from stayscan.reading import read_options
 from stayscan.settings import load_settings
-from streams.tables.columns import Layout, ReadOptions
+from streams.tables.columns import DateOrder, Layout, ReadOptions
 from streams.tables.skipped import Skipped
 
 
@@ -20,12 +21,13 @@ def reading(
     timezone: str | None,
     columns: Sequence[str] | None,
     *layouts: Layout,
+    date_order: DateOrder | None = None,
 ) -> Iterator[tuple[ReadOptions, Skipped]]:
     """Checks the outputs before any work is done, and tells at the end what was skipped."""
     check_outputs(inputs, outputs)
     skipped = Skipped()
-    zone = load_settings(timezone=timezone).timezone
-    yield ReadOptions.from_flags(zone, columns, *layouts), skipped
+    settings = load_settings(timezone=timezone, date_order=date_order)
+    yield read_options(settings, columns, *layouts), skipped
     skipped.report()
 
 

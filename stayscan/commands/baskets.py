@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from stayscan.commands.options import Columns, Format, Output, ReportFile, Timezone
+from stayscan.commands.options import Columns, DateOrder, Format, Output, ReportFile, Timezone
 
 app = typer.Typer(add_completion=False)
 
@@ -49,18 +49,22 @@ def baskets(
     output: Output = None,
     column: Columns = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Find what is bought or visited together, and rank the magnets that draw the rest."""
     from processors.baskets.rules import Thresholds, mine_rules, rank_magnets
     from processors.baskets.summary import no_rules_sentence
     from sinks.tables.text import printable
     from stayscan.analyses.running import reading, write_frame
+    from stayscan.settings import load_settings
     from streams.analysis_files.baskets import BASKET_LAYOUTS, read_baskets
 
     thresholds = Thresholds(support, confidence, max_length, max_rules)
     inputs = [file, *(products or ())]
-    with reading(inputs, [output, report], timezone, column, *BASKET_LAYOUTS) as how:
-        found = read_baskets(file, basket, products or (), *how)
+    with reading(
+        inputs, [output, report], timezone, column, *BASKET_LAYOUTS, date_order=date_order
+    ) as how:
+        found = read_baskets(file, basket, products or (), *how, load_settings().quality)
     rules = mine_rules(found, thresholds)
     ranking = rank_magnets(found, rules)
     if rules.table.height:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from stayscan.commands.options import Columns, Format, Output, ReportFile
+from stayscan.commands.options import Columns, DateOrder, Format, Output, ReportFile
 from stayscan.commands.shelf_value import Quality
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def train(
     encoder: Encoder = ENCODER,
     seed: Seed = 0,
     column: Columns = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Learn from past sales, and save the model."""
     from processors.forecast.methods import BERT_MLP, METHODS
@@ -55,7 +56,7 @@ def train(
     names = [method] if method else METHODS
     if BERT_MLP in names:
         require_models()
-    rows = _history(file, quality, column, model)
+    rows = _history(file, quality, column, date_order, model)
     save_model(train_model(rows, names, encoder, seed), model)
     print(f"Saved {model}.", file=sys.stderr)
 
@@ -74,6 +75,7 @@ def predict(
     format: Format = None,
     output: Output = None,
     column: Columns = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Give each row its forecast of sales."""
     from sinks.models.forecast import load_model
@@ -82,7 +84,9 @@ def predict(
     from streams.analysis_files.forecast import HISTORY, read_plans
     from streams.analysis_files.trusted import keep_trusted
 
-    with reading([file, model, quality], [output], None, column, HISTORY) as how:
+    with reading(
+        [file, model, quality], [output], None, column, HISTORY, date_order=date_order
+    ) as how:
         loaded = load_model(model)
         rows = keep_trusted(read_plans(file, loaded.inputs, *how), file, quality, *how)
     write_frame(forecasts(loaded, rows, encoder), format, output)
@@ -101,6 +105,7 @@ def evaluate(
     ] = None,
     output: Output = None,
     column: Columns = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Test every method on rows held out at random, by time and by product."""
     from sinks.tables.output import output_format, write_results
@@ -109,7 +114,7 @@ def evaluate(
 
     require_models()
     is_object = output_format(format if format or output else "jsonl", output) == "jsonl"
-    rows = _history(file, quality, column, output, report)
+    rows = _history(file, quality, column, date_order, output, report)
     evaluation = evaluate_methods(rows, encoder, seed)
     if is_object:
         write_results([evaluation.as_object()], "jsonl", output)
@@ -123,13 +128,17 @@ def evaluate(
 
 
 def _history(
-    file: Path, quality: Path | None, columns: list[str] | None, *outputs: Path | None
+    file: Path,
+    quality: Path | None,
+    columns: list[str] | None,
+    date_order: DateOrder,
+    *outputs: Path | None,
 ) -> "pl.DataFrame":
     from stayscan.analyses.running import reading
     from streams.analysis_files.forecast import HISTORY, check_enough, read_history
     from streams.analysis_files.trusted import keep_trusted
 
-    with reading([file, quality], outputs, None, columns, HISTORY) as how:
+    with reading([file, quality], outputs, None, columns, HISTORY, date_order=date_order) as how:
         rows = keep_trusted(read_history(file, *how), file, quality, *how)
     check_enough(rows, file)
     return rows

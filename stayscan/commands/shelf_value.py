@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from stayscan.commands.options import Columns, Format, Output, ReportFile, Timezone
+from stayscan.commands.options import Columns, DateOrder, Format, Output, ReportFile, Timezone
 from stayscan.commands.quality_options import Products
 
 Quality = Annotated[
@@ -36,20 +36,32 @@ def value(
     output: Output = None,
     column: Columns = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Join positions with sales, and tell what each position is worth."""
     from processors.display.valuation import value_display
     from sinks.tables.output import output_format
     from sinks.tables.text import printable
     from stayscan.analyses.running import reading, write_frame
+    from stayscan.settings import load_settings
     from streams.analysis_files.display import POSITIONS, read_stands
     from streams.pos_files.events import POS_EVENTS
 
     output_format(format, output)
     table_format = output_format(None, table)
     inputs = [positions, *sales, *(products or ()), quality]
-    with reading(inputs, [output, table, report], timezone, column, POSITIONS, POS_EVENTS) as how:
-        stands = read_stands(positions, sales, products or [], quality, *how)
+    with reading(
+        inputs,
+        [output, table, report],
+        timezone,
+        column,
+        POSITIONS,
+        POS_EVENTS,
+        date_order=date_order,
+    ) as how:
+        stands = read_stands(
+            positions, sales, products or [], quality, *how, load_settings().quality
+        )
     valuation = value_display(stands, product)
     print(*map(printable, valuation.findings()), sep="\n", file=sys.stderr)
     write_frame(getattr(valuation, show), format, output)

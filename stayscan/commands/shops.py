@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from stayscan.commands.options import Columns, Format, Output, ReportFile, Timezone
+from stayscan.commands.options import Columns, DateOrder, Format, Output, ReportFile, Timezone
 
 app = typer.Typer(add_completion=False)
 
@@ -37,20 +37,22 @@ def shops(
     output: Output = None,
     column: Columns = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Sort shops into tiers by their trade, with the best of six clustering methods."""
+    from processors.shops.comparison import size_curves
     from processors.shops.features import shop_features
+    from processors.shops.tiers import find_tiers
     from sinks.tables.output import write_results
     from stayscan.analyses.running import reading, write_frame
+    from stayscan.settings import load_settings
     from streams.analysis_files.shops import TRANSACTION_LAYOUTS, read_transactions
 
     count = _count(clusters)
-    with reading([file], [output, report], timezone, column, *TRANSACTION_LAYOUTS) as how:
-        features = shop_features(read_transactions(file, *how))
-
-    # After the reading, so that a wrong file is refused without the wait for scikit-learn.
-    from processors.shops.comparison import size_curves
-    from processors.shops.tiers import find_tiers
+    with reading(
+        [file], [output, report], timezone, column, *TRANSACTION_LAYOUTS, date_order=date_order
+    ) as how:
+        features = shop_features(read_transactions(file, *how, load_settings().quality))
 
     tiers = find_tiers(features, count, time.perf_counter, method, scale)
     if tiers.scale == "log" and scale is None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stayscan.commands.options import Columns, Format, Output, ReportFile, Timezone
+from stayscan.commands.options import Columns, DateOrder, Format, Output, ReportFile, Timezone
 
 app = typer.Typer(add_completion=False)
 
@@ -40,6 +40,7 @@ def stations(
     output: Output = None,
     column: Columns = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Type metro stations as residential, employment, commercial or a mix of two."""
     from processors.stations.classes import classify_stations
@@ -48,7 +49,9 @@ def stations(
     from streams.analysis_files.stations import LAYOUTS, read_profiles, read_surroundings
 
     peaks = _hours(morning, "--morning"), _hours(evening, "--evening")
-    with reading([file, surroundings], [output, report], timezone, column, *LAYOUTS) as how:
+    with reading(
+        [file, surroundings], [output, report], timezone, column, *LAYOUTS, date_order=date_order
+    ) as how:
         profiles = read_profiles(file, *how)
         around = read_surroundings(surroundings, profiles.stations, *how) if surroundings else None
     types = classify_stations(profiles, around, *peaks)

@@ -8,10 +8,11 @@ import polars as pl
 
 from processors.baskets.baskets import BasketKind, Baskets, ShopBasket, shop_baskets
 from processors.errors import UserError
+from processors.quality.settings import QualitySettings
 from processors.shops.receipts import receipt_items, receipt_totals
+from streams.analysis_files.scans import read_product_names, read_scans
 from streams.analysis_files.shops import SHOP, TIME
 from streams.pos_files.events import POS_EVENTS
-from streams.pos_files.scans import read_product_names, read_scans
 from streams.tables.columns import LINE, Column, Layout, ReadOptions
 from streams.tables.reader import Table
 from streams.tables.skipped import Skipped
@@ -76,17 +77,24 @@ def read_baskets(
     products: Sequence[Path],
     options: ReadOptions,
     skipped: Skipped,
+    tills: QualitySettings | None = None,
 ) -> Baskets:
     names = read_product_names(products, options, skipped)
     with open_source(path) as source:
         table = Table(source, options)
         if kind is None and _holds_scans(table):
-            scans = read_scans(source, options, skipped)
-            return _named(receipt_items(scans), "receipt", path, names)
+            receipts = (
+                receipt_items(scans).with_columns(pl.col("basket").cast(pl.Int64) + (place << 32))
+                for place, scans in enumerate(read_scans([source], options, skipped, tills))
+            )
+            return _named(pl.concat(receipts), "receipt", path, names)
         if kind == "day" and _holds_scans(table):
-            local = pl.col("time").dt.convert_time_zone(options.timezone.key)
-            receipts = receipt_totals(read_scans(source, options, skipped))
-            return shop_baskets(receipts.with_columns(date=local.dt.date()), kind)
+            day = pl.col("time").dt.convert_time_zone(options.timezone.key).dt.date()
+            receipts = (
+                receipt_totals(scans).select("shop", date=day)
+                for scans in read_scans([source], options, skipped, tills)
+            )
+            return shop_baskets(pl.concat(receipts), kind)
         if kind is None:
             layout: Layout = table.choose(BASKET_ROWS, *SHOP_BASKETS.values())
             if layout is BASKET_ROWS:

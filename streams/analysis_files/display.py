@@ -1,6 +1,7 @@
 """Positions from `shelf read`, and the sales to join them with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -8,15 +9,14 @@ import polars as pl
 from processors.display.stands import NoMatch, Stands, join_stands
 from processors.errors import UserError
 from processors.quality.catalogue import PACKS_PER_CARTON
-from processors.quality.rows import CARTON, NO_PRICE, PACK, SCAN
-from processors.quality.units import THOUSANDTHS
-from sinks.clock import now_ms
+from processors.quality.rows import CARTON, PACK
+from processors.quality.settings import QualitySettings
+from processors.quality.units import DAY_MS
 from streams.analysis_files.forecast import COLUMN, NAME_HEADERS, ROW
+from streams.analysis_files.scans import read_product_names, read_scans
 from streams.analysis_files.trusted import keep_trusted
 from streams.pos_files.events import TERMINAL
 from streams.pos_files.price_list import read_price_list
-from streams.pos_files.reading import EventReader
-from streams.pos_files.scans import read_product_names
 from streams.tables.columns import LINE, Column, ReadOptions
 from streams.tables.reader import read_whole
 from streams.tables.skipped import Skipped
@@ -41,6 +41,7 @@ def read_stands(
     quality: Path | None,
     options: ReadOptions,
     skipped: Skipped,
+    tills: QualitySettings | None = None,
 ) -> Stands:
     facings = _read_facings(positions, options, skipped)
     names = read_product_names(products, options, skipped)
@@ -50,10 +51,13 @@ def read_stands(
         for line in read_price_list(path, ReadOptions(options.timezone), Skipped())
         if line.carton_code and line.carton_code != line.pack_code
     }
-    scans = _read_scans(sales, cartons, options, skipped)
+    scans = _in_packs(read_scans(sales, options, skipped, tills), cartons, sales)
     if not facings["terminal"].count():
-        only = scans["terminal"][0] if scans["terminal"].n_unique() == 1 else positions.stem
-        facings = facings.with_columns(terminal=pl.lit(only))
+        # Chunks hold whole terminals, so a second chunk is a second terminal.
+        first = list(islice(scans, 2))
+        terminals = pl.concat(first)["terminal"].unique()
+        only = terminals[0] if len(terminals) == 1 else positions.stem
+        facings, scans = facings.with_columns(terminal=pl.lit(only)), chain(first, scans)
     try:
         stands = join_stands(facings, scans, names)
     except NoMatch as error:
@@ -89,10 +93,10 @@ def _read_facings(path: Path, options: ReadOptions, skipped: Skipped) -> pl.Data
     )
 
 
-def _read_scans(
-    paths: Sequence[Path], cartons: dict[str, int], options: ReadOptions, skipped: Skipped
-) -> pl.DataFrame:
-    """terminal, day, item, packs and the price of a pack, with each event once."""
+def _in_packs(
+    chunks: Iterator[pl.DataFrame], cartons: dict[str, int], paths: Sequence[Path]
+) -> Iterator[pl.DataFrame]:
+    """Chunks of whole terminals: terminal, day, item, packs and the price of a pack."""
     listed = pl.col("item").replace_strict(cartons, default=None, return_dtype=pl.Int64)
     packs_per_unit = (
         pl.when(pl.col("marks") & CARTON > 0)
@@ -101,35 +105,15 @@ def _read_scans(
         .then(listed)
         .fill_null(1)
     )
-    content = pl.struct("terminal", "time_ms", "receipt", "barcode", "quantity", "price").hash()
-    chunks = [
-        events.with_columns(
-            item=lines["barcode"] if "barcode" in lines else pl.lit(None, pl.String),
-            day=lines["time"].dt.convert_time_zone(options.timezone.key).dt.date(),
+    has_barcodes = False
+    for scans in chunks:
+        has_barcodes |= scans["item"].count() > 0
+        yield scans.select(
+            "terminal",
+            "item",
+            day=((pl.col("time_ms") + pl.col("offset_ms")) // DAY_MS).cast(pl.Date),
+            packs=pl.col("quantity") * packs_per_unit,
+            price=pl.col("price") / packs_per_unit,
         )
-        .filter(kind=SCAN)
-        .select(
-            pl.col("terminal", "item").cast(pl.Categorical),
-            "day",
-            "file",
-            has_id=pl.col("identity") != 0,
-            identity=pl.when(pl.col("identity") != 0)
-            .then(pl.struct("terminal", "identity").hash())
-            .otherwise(content),
-            packs=pl.col("quantity") / THOUSANDTHS * packs_per_unit,
-            price=pl.col("price").replace(NO_PRICE, None) / THOUSANDTHS / packs_per_unit,
-        )
-        for lines, events in EventReader(options, skipped, now_ms()).lines(paths)
-    ]
-    if not any(chunk["item"].count() for chunk in chunks):
+    if not has_barcodes:
         raise UserError(f"There is no scan with a barcode in {', '.join(map(str, paths))}.")
-    scans = pl.concat(chunks)
-    count = scans.height
-    if scans["has_id"].any():
-        scans = scans.filter(~pl.col("has_id") | pl.col("identity").is_first_distinct())
-    if len(paths) > 1:
-        # Two like lines with no id are two sales in one file, but one sale where exports overlap.
-        occurrence = pl.int_range(pl.len()).over("file", "identity")
-        scans = scans.filter(pl.struct("identity", occurrence=occurrence).is_first_distinct())
-    skipped.add("a repeated scan", count - scans.height)
-    return scans.drop("file", "has_id", "identity")

@@ -117,7 +117,7 @@ def _with_period(
 ) -> pl.DataFrame:
     """`period` is the finest of those in `inputs`, and `period_month` any that names a month."""
     read = {
-        column.name: read_periods(rows[column.name], path, options.timezone)
+        column.name: read_periods(rows[column.name], path, options)
         for column in _PERIODS
         if column.name in rows
     }

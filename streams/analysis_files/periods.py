@@ -4,12 +4,12 @@ import re
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from processors.errors import UserError
 from streams.tables.cells.dates import likely_orders, read_spelling
+from streams.tables.columns import ReadOptions
 
 _MIDNIGHT = re.compile(r"[ T]0?0:00.*")
 _COUNTED = re.compile(r"(?:第|w|wk|week)? ?(\d{1,4})(?:\.0+)? ?[周月]?", re.IGNORECASE)
@@ -18,11 +18,12 @@ _WEEK = re.compile(r"(\d{4})-?W?(\d\d?)", re.IGNORECASE)
 _MONTH_FORMATS = ("%Y%m", "%Y.%m", "%b-%y", "%b %Y", "%B %Y", "%m/%Y")
 
 
-def read_periods(cells: pl.Series, path: Path, timezone: ZoneInfo) -> pl.DataFrame:
+def read_periods(cells: pl.Series, path: Path, options: ReadOptions) -> pl.DataFrame:
     """`period` grows with time. `period_month`, such as 2026-03, is null for a bare number."""
     texts = {cell: _MIDNIGHT.sub("", cell) for cell in cells.drop_nulls().unique().sort()}
-    spellings = {cell: read_spelling(text, timezone) for cell, text in texts.items()}
-    orders = likely_orders(spellings.values()) | {"iso", "named"}
+    spellings = {cell: read_spelling(text, options.timezone) for cell, text in texts.items()}
+    orders = likely_orders(spellings.values())
+    orders = (orders & {options.date_order} or orders) | {"iso", "named"}
     periods: dict[str, float] = {}
     months: dict[str, str] = {}
     for cell, text in texts.items():
@@ -34,9 +35,11 @@ def read_periods(cells: pl.Series, path: Path, timezone: ZoneInfo) -> pl.DataFra
         if cells.name == "month":
             days = {day for day in days if day.day == 1} or days
         if len(days) != 1:
-            problem = "can be read in two ways" if days else f"is not a {cells.name}"
+            problem = f"is not a {cells.name};"
+            if days:
+                problem = "can be read in two ways; give --date-order, or"
             raise UserError(
-                f"In {path}, the {cells.name} {cell[:40]!r} {problem}; write it as 2026-03 or "
+                f"In {path}, the {cells.name} {cell[:40]!r} {problem} write it as 2026-03 or "
                 "2026-03-02, or as a number."
             )
         day = days.pop()

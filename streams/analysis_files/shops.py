@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from processors.errors import UserError
+from processors.quality.settings import QualitySettings
 from processors.shops.features import AMOUNT_MAX
 from processors.shops.receipts import receipt_totals
 from streams.pos_files.events import POS_EVENTS
-from streams.pos_files.scans import read_scans
 from streams.tables.columns import Column, ReadOptions
 from streams.tables.reader import Table
 from streams.tables.skipped import Skipped
@@ -62,15 +62,19 @@ SHOP_LOG = (TIME, SHOP, _AMOUNT)
 TRANSACTION_LAYOUTS = (SHOP_LOG, POS_EVENTS)
 
 
-def read_transactions(path: Path, options: ReadOptions, skipped: Skipped) -> Iterator[pl.DataFrame]:
+def read_transactions(
+    path: Path, options: ReadOptions, skipped: Skipped, tills: QualitySettings | None = None
+) -> Iterator[pl.DataFrame]:
     """Chunks of `shop`, `amount` and a local `time`."""
     with open_source(path) as source:
         table = Table(source, options)
         is_pos = _holds_priced_scans(table)
-        chunks = _receipts(source, options, skipped) if is_pos else table.read(SHOP_LOG, skipped)
+        chunks = (
+            _receipts(source, options, skipped, tills) if is_pos else table.read(SHOP_LOG, skipped)
+        )
         for chunk in chunks:
-            is_sane = pl.col("amount").abs() < AMOUNT_MAX
-            skipped.add("an impossible amount", chunk.filter(~is_sane).height, path)
+            is_sane = chunk["amount"].abs() < AMOUNT_MAX
+            skipped.add("an impossible amount", int((~is_sane).sum()), path)
             yield chunk.filter(is_sane).with_columns(
                 pl.col("time").dt.convert_time_zone(options.timezone.key)
             )
@@ -84,10 +88,17 @@ def _holds_priced_scans(table: Table) -> bool:
     return {"time", "price"} <= found
 
 
-def _receipts(source: Source, options: ReadOptions, skipped: Skipped) -> Iterator[pl.DataFrame]:
-    scans = read_scans(source, options, skipped)
-    if not scans["price"].count():
+def _receipts(
+    source: Source, options: ReadOptions, skipped: Skipped, tills: QualitySettings | None
+) -> Iterator[pl.DataFrame]:
+    # It loads numba, which a shop log does not need.
+    from streams.analysis_files.scans import read_scans
+
+    has_prices = False
+    for scans in read_scans([source], options, skipped, tills):
+        has_prices |= scans["price"].count() > 0
+        unpriced = scans.filter(pl.col("price").is_null(), pl.col("quantity") != 0)
+        skipped.note("a scan with no price, left out of its receipt", unpriced.height, source.path)
+        yield receipt_totals(scans).drop_nulls("amount")
+    if not has_prices:
         raise UserError(f"No scan in {source.path} has a price, so there are no amounts.")
-    unpriced = scans.filter(pl.col("price").is_null(), pl.col("quantity") != 0)
-    skipped.note("a scan with no price, left out of its receipt", unpriced.height, source.path)
-    yield receipt_totals(scans).drop_nulls("amount")

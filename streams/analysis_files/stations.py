@@ -105,7 +105,7 @@ def read_profiles(path: Path, options: ReadOptions, skipped: Skipped) -> Profile
             counts = counts.with_columns(bare.fill_null(counts["station"]))
         return working_day_profiles(counts, complete=True)
     _refuse_thousands_points(counts, path)
-    if counts["date"].count():
+    if counts["date"].count() and counts["date"].has_nulls():
         count_rows(skipped, "no date", counts.filter(pl.col("date").is_null()), str(path))
         counts = counts.drop_nulls("date")
     return working_day_profiles(counts)

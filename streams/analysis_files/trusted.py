@@ -67,7 +67,7 @@ def _read_classes(path: Path, options: ReadOptions, skipped: Skipped) -> pl.Data
             f"{', '.join(CLASSES)}."
         )
     return (
-        classes.hstack(read_periods(classes["month"], path, options.timezone))
+        classes.hstack(read_periods(classes["month"], path, options))
         .sort("period", "version", LINE)
         .unique(["terminal", "period_month"], keep="last", maintain_order=True)
         .select("terminal", "period_month", "class")

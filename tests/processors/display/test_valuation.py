@@ -19,21 +19,21 @@ MARCH = [date(2026, 3, day) for day in range(1, 32)]
 def joined(facings, scans):
     facings = pl.DataFrame(facings, ["terminal", "since", "row", "column", "item"], orient="row")
     scans = pl.DataFrame(scans, ["terminal", "day", "item", "packs", "price"], orient="row")
-    kinds = {"terminal": pl.Categorical, "item": pl.Categorical, "packs": float, "price": float}
-    return join_stands(facings.cast({"since": pl.Date}), scans.cast(kinds), {})
+    chunks = scans.cast({"packs": float, "price": float}).partition_by("terminal")
+    return join_stands(facings.cast({"since": pl.Date}), chunks, {})
 
 
 def valued(**how):
     shops = Cabinets(PRODUCTS, **how).simulate()
     facings = shops.positions.rename({"taken": "since", "product": "item"})
     scans = shops.scans.select(
-        pl.col("terminal").cast(pl.Categorical),
+        "terminal",
         "price",
         day=pl.col("time").dt.date(),
-        item=pl.col("barcode").cast(pl.Categorical),
+        item="barcode",
         packs=1.0,
     )
-    return value_display(join_stands(facings, scans, {}), None), shops.truth["value"].to_numpy()
+    return value_display(join_stands(facings, [scans], {}), None), shops.truth["value"].to_numpy()
 
 
 @pytest.mark.parametrize("strength", [1, 0])
@@ -88,6 +88,13 @@ def test_sales_go_to_the_layout_of_their_day_and_an_unsold_product_gets_a_zero()
     with pytest.raises(UserError, match="such as 中华"):
         value_display(stands, "water")
     assert value_display(stands, "中华（硬）").product == "中华(硬)"
+
+
+def test_a_product_that_a_shop_never_sold_has_the_median_price_of_all_shops_scans():
+    prices = {"B": (10, 10, 30), "C": (12, 40, 40, None)}
+    scans = [(shop, MARCH[0], "tea", 1, price) for shop in prices for price in prices[shop]]
+    stands = joined([("A", None, 1, 1, "tea")], [("A", MARCH[0], "jam", 1, 5), *scans])
+    assert stands.monthly["terminal", "price", "sales"].rows() == [("A", 21, 0)]
 
 
 @settings(max_examples=15)

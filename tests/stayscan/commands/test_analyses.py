@@ -86,6 +86,14 @@ def test_stations_types_by_both_groups_and_reports(stayscan, tmp_path):
     assert page(tmp_path, 5).count("EM's progress") == 2
 
 
+def test_shops_takes_the_order_of_dates_and_corrects_tills_clocks(stayscan, tmp_path):
+    lines = [f"T{till},07/03/2026 05:00,{10 * till}" for till in (1, 2, 3)]
+    (tmp_path / "scans.csv").write_text("\n".join(["terminal,time,price", *lines]))
+    (tmp_path / "stayscan.toml").write_text("[quality]\nclock_shift_hours = 8")
+    shops = rows(stayscan("shops", "scans.csv", "--date-order", "dmy", "--format", "jsonl"))
+    assert [(shop["afternoon"], shop["weekend"]) for shop in shops] == [(1, 1)] * 3
+
+
 def test_a_report_never_replaces_the_input(stayscan, tmp_path):
     city().write_csv(tmp_path / "flows.csv")
     assert stayscan("stations", "flows.csv", "--report", "flows.csv", check=False).returncode == 1

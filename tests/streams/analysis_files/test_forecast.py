@@ -36,17 +36,20 @@ def write(tmp_path):
     ],
 )
 def test_months_are_read_as_spreadsheets_leave_them(cells):
-    periods = read_periods(pl.Series("month", cells), Path("x.csv"), OPTIONS.timezone)
+    periods = read_periods(pl.Series("month", cells), Path("x.csv"), OPTIONS)
     assert periods["period_month"].to_list() == ["2025-12", "2026-03"]
     assert periods["period"].diff()[1] == 90
 
 
 def test_weeks_are_in_the_order_of_their_numbers_and_an_open_date_is_refused():
     for cells in (["9", "10"], ["2026-W9", "2026-W10"], ["第9周", "第10周"]):
-        first, second = read_periods(pl.Series("week", cells), Path(), OPTIONS.timezone)["period"]
+        first, second = read_periods(pl.Series("week", cells), Path(), OPTIONS)["period"]
         assert first < second
     with pytest.raises(UserError, match="'01/02/2026' can be read in two ways"):
-        read_periods(pl.Series("date", ["01/02/2026"]), Path("x.csv"), OPTIONS.timezone)
+        read_periods(pl.Series("date", ["01/02/2026"]), Path("x.csv"), OPTIONS)
+    stated = ReadOptions(OPTIONS.timezone, date_order="dmy")
+    periods = read_periods(pl.Series("date", ["01/02/2026"]), Path(), stated)
+    assert periods["period_month"].item() == "2026-02"
 
 
 def test_chinese_headers_are_read_and_impossible_rows_are_counted(write):
@@ -96,7 +99,11 @@ def test_cartons_count_as_packs_and_a_sale_in_two_exports_counts_once(write):
     skipped = Skipped()
     stands = read_stands(positions, sales, [products], None, OPTIONS, skipped)
     assert stands.monthly["name", "price", "days", "sales"].rows() == [("中华(硬)", 45, 2, 22)]
-    assert skipped.counts == {"a repeated scan": 3, "a pack that was not recognised": 1}
+    assert skipped.counts == {
+        "repeated id": 1,
+        "a scan that is in an earlier file too": 2,
+        "a pack that was not recognised": 1,
+    }
     with pytest.raises(UserError, match="give --products"):
         read_stands(positions, sales, [], None, OPTIONS, skipped)
     other = write("q.csv", "terminal,row,column,product", "IMG_1,1,1,111")

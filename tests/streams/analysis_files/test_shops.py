@@ -55,6 +55,14 @@ def test_a_receipt_is_one_basket_without_its_voided_lines(saved):
     assert contents(saved(EVENTS)) == ("receipt", ["cake", "cake tea", "jam", "jam tea", "tea"])
 
 
+def test_terminals_in_chunks_of_their_own_give_the_same(saved, monkeypatch):
+    path = saved(EVENTS)
+    whole = shop_features(read_transactions(path, OPTIONS, Skipped())).rows(), contents(path)
+    monkeypatch.setattr("streams.sorting.CHUNK_ROWS", 2)
+    parts = shop_features(read_transactions(path, OPTIONS, Skipped())).rows(), contents(path)
+    assert parts == whole
+
+
 def test_a_days_busy_terminals_go_by_receipts_not_events(saved):
     baskets = read_baskets(saved(EVENTS), "day", (), OPTIONS, Skipped())
     assert baskets.item_counts().tolist() == [1, 1]
@@ -84,6 +92,12 @@ def test_a_price_list_names_packs_and_cartons_alike(saved):
 )
 def test_the_columns_decide_what_a_basket_is(saved, text, expected):
     assert contents(saved(text)) == expected
+
+
+def test_a_price_lists_barcodes_may_be_in_groups_of_digits(saved):
+    products = saved('name,barcode\n中华,"6,901,028,001,465"\n', "products.csv")
+    events = saved(EVENTS.replace("tea", "6901028001465"))
+    assert contents(events, [products])[1] == ["cake", "cake 中华", "jam", "jam 中华", "中华"]
 
 
 def test_a_log_with_other_columns_is_still_a_log(saved):
