@@ -110,13 +110,13 @@ def find_homes(
     for rows in sorted_rows(paths, settings, columns, skipped):
         for job in jobs:
             job.load(rows, clock.now_ms())
-    review_load(jobs[:1], settings, skipped)
     runs = [Run(each.vehicles, [job]) for each, job in zip(grid, jobs, strict=True)]
     for run, job in zip(runs, jobs, strict=True):
         _collect(run, job)
         if geocoder:
             _name_homes(run, geocoder)
             _collect(run, job)
+    review_load(jobs[:1], settings, skipped)
     return runs
 
 
@@ -145,11 +145,11 @@ def _add_to_store(
             with writing_vehicles(store, settings) as writers:
                 run.jobs = list(map(job_of, writers))
                 load_partitions(run.jobs, sorted_rows(paths, settings, columns, skipped))
-                review_load(run.jobs, settings, skipped)
                 if geocoder:
                     for writer in writers:
                         writer.checkpoint()
                     _name_homes(run, geocoder)
+            review_load(run.jobs, settings, skipped)
         run.residences = stored_residences(store)
     return run
 

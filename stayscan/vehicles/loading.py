@@ -41,7 +41,10 @@ def sorted_rows(
 
 
 def review_load(jobs: Sequence[VehicleJob], settings: Settings, skipped: Skipped) -> None:
-    """Counts the fixes that the jobs dropped, and warns of what looks wrong with the source."""
+    """Counts the fixes that the jobs dropped, and warns of what looks wrong with the source.
+
+    Comes after a checkpoint, which finds the stays.
+    """
     for job in jobs:
         for reason, count in job.dropped.items():
             skipped.add(reason.replace("_", " "), count)
@@ -73,4 +76,4 @@ def load_vehicle_files(
     with writing_vehicles(store, settings) as writers:
         jobs = list(map(job_of, writers))
         load_partitions(jobs, sorted_rows(paths, settings, columns, skipped))
-        review_load(jobs, settings, skipped)
+    review_load(jobs, settings, skipped)

@@ -31,6 +31,7 @@ VIN = Column(
         "车辆VIN码 vin_code vehicle_vin evdata_vehicle_id vehicle car_id taxi_id 车辆编号 "
         "车辆ID device_id 设备号 imei user_id uid useruuid user plate 车牌号 车牌号码 车牌"
     ),
+    strict=True,
 )
 _VEHICLE = (
     VIN,

@@ -92,15 +92,14 @@ def table_stays(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def trip_ends(rows: pl.DataFrame) -> pl.DataFrame:
-    """A fix for each end of each row of the TRIPS layout.
+    """Fixes for the ends of each row of the TRIPS layout.
 
     The stays are then the gaps between trips, and the rows whose category is stopped or charging.
     """
     category = pl.col("category") if "category" in rows.columns else pl.lit(None, pl.Float64)
-    is_parked = category.is_in([float(_CATEGORY_STOPPED), float(_CATEGORY_CHARGING)])
     return _both_ends(
         rows.with_columns(charging_status=pl.when(category == _CATEGORY_CHARGING).then(_CHARGING)),
-        pl.when(is_parked).then(_OFF).otherwise(_ON),
+        category.is_in([float(_CATEGORY_STOPPED), float(_CATEGORY_CHARGING)]).fill_null(False),
     )
 
 
@@ -108,20 +107,32 @@ def stay_ends(stays: pl.DataFrame) -> pl.DataFrame:
     """What a vehicle would have sent as each stay began and ended."""
     names = ("latitude", "longitude")
     places = {f"{end}_{name}": name for end in ("start", "end") for name in names}
-    return _both_ends(stays.with_columns(**places), pl.lit(_OFF))
+    return _both_ends(stays.with_columns(**places), pl.lit(True))
 
 
-def _both_ends(rows: pl.DataFrame, status_at_start: pl.Expr) -> pl.DataFrame:
-    ends = [
-        rows.with_row_index("order").with_columns(
-            time=end,
+def _both_ends(rows: pl.DataFrame, is_parked: pl.Expr) -> pl.DataFrame:
+    """A vehicle that comes to rest reports twice, since one fix alone is only a sighting."""
+    rows = rows.with_row_index("order")
+
+    def fixes(rows: pl.DataFrame, end: str, status: pl.Expr, later_s: int = 0) -> pl.DataFrame:
+        return rows.with_columns(
+            time=pl.col(end) + later_s,
             latitude=f"{end}_latitude",
             longitude=f"{end}_longitude",
             vehicle_status=status.cast(pl.UInt8),
         )
-        for end, status in (("start", status_at_start), ("end", pl.lit(_OFF)))
+
+    off = pl.lit(_OFF)
+    parts = [
+        fixes(rows, "start", pl.when(is_parked).then(_OFF).otherwise(_ON)),
+        fixes(rows.filter(is_parked), "start", off, later_s=1),
+        fixes(rows, "end", off),
+        fixes(rows.filter(~is_parked), "end", off, later_s=1),
     ]
-    return table_fixes(pl.concat(ends).sort("order", maintain_order=True))
+    ends = pl.concat(parts).sort("order", maintain_order=True)
+    # One row often starts where and when the last one ended.
+    is_new = pl.struct("vin", "time", "latitude", "longitude").is_first_distinct()
+    return table_fixes(ends.filter(is_new))
 
 
 def _in_degrees(rows: pl.DataFrame) -> pl.DataFrame:

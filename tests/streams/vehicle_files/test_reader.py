@@ -170,7 +170,7 @@ def test_stays_are_given_in_wgs84_and_a_backwards_one_is_skipped(saved):
     assert skipped.counts == {"ends before it starts": 1}
 
 
-def test_trip_summaries_become_a_fix_at_each_end(saved):
+def test_trip_summaries_become_fixes_at_each_end(saved):
     rows, _ = read(
         saved(
             "vid,start_time,end_time,category,start_longitude,start_latitude,end_longitude,"
@@ -179,8 +179,9 @@ def test_trip_summaries_become_a_fix_at_each_end(saved):
         )
     )
     columns = pl.col("time") - EPOCH_S, "latitude", "vehicle_status", "charging_status"
-    expected = [(0, 24, 1, 0), (600, 25, 2, 0), (610, 25, 2, 1), (9000, 25, 2, 1)]
-    assert rows.select(columns).rows() == expected
+    driving = [(0, 24, 1, 0), (600, 25, 2, 0), (601, 25, 2, 0)]
+    charging = [(610, 25, 2, 1), (611, 25, 2, 1), (9000, 25, 2, 1)]
+    assert rows.select(columns).rows() == driving + charging
 
 
 def test_a_table_with_no_position_names_what_it_lacks(saved):
