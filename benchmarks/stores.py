@@ -21,7 +21,7 @@ from stayscan.simulators.fleet import Fleet
 from stayscan.simulators.fleet.files import write_fleet
 from stayscan.simulators.shops import District
 from stayscan.simulators.tables import write_events
-from stayscan.vehicles.job import load_vehicle_files
+from stayscan.vehicles.loading import load_vehicle_files
 from streams.tables.skipped import Skipped
 
 MODEL_SHOPS = 100

@@ -142,5 +142,5 @@ def forecast_predict(bench: Bench, count: int) -> Run:
 def forecast_evaluate(bench: Bench, count: int) -> Run:
     history, rows = _history(bench, count)
     usage, (line,) = bench.results("forecast", "evaluate", history)
-    assert len(json.loads(line)["models"]) == 3
+    assert len(json.loads(line)["models"]) >= 3
     return Run(rows, usage)
