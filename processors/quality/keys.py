@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from processors.compiled import compiled, inlined
-from processors.quality.rows import Integers
+from processors.quality.rows import Integers, find
 from processors.values import Values
 
 STORED_BITS = 48
@@ -97,11 +97,17 @@ class Vocabulary:
         self._keys = self._meanings = np.empty(0, np.int64)
 
     def look_up(self, texts: Values) -> Integers:
-        known = len(self._keys) if len(self._keys) < _WORDS_MAX else 0
-        keys = np.concatenate([self._keys[:known], keys_of(texts)])
+        if len(self._keys) >= _WORDS_MAX:
+            self._keys = self._meanings = np.empty(0, np.int64)
+        keys = keys_of(texts)
         numbers, firsts = number_keys(keys)
-        if len(firsts) > known:
-            added = [self._meaning(texts[row - known]) for row in firsts[known:].tolist()]
-            self._keys = keys[firsts]
-            self._meanings = np.concatenate([self._meanings[:known], np.array(added, np.int64)])
-        return self._meanings[numbers[known:]]
+        places, is_known = find(self._keys, keys[firsts])
+        if not is_known.all():
+            new = firsts[~is_known]
+            meanings = np.array([self._meaning(texts[row]) for row in new.tolist()], np.int64)
+            all_keys = np.concatenate([self._keys, keys[new]])
+            order = np.argsort(all_keys, kind="stable")
+            self._keys = all_keys[order]
+            self._meanings = np.concatenate([self._meanings, meanings])[order]
+            places = np.searchsorted(self._keys, keys[firsts])
+        return self._meanings[places][numbers]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from processors.quality.calendar import Calendar
 from processors.quality.catalogue import Catalogue, Product
 from processors.quality.declarations import Feed, Limit
+from processors.quality.holidays import holidays_with
 from processors.quality.rows import Floats
 from processors.quality.rules import RULES
 from processors.quality.settings import QualitySettings
@@ -45,6 +46,7 @@ class Policy:
         self.register = register or {}
         self.enrolled = [key for key, shop in self.register.items() if shop.enrolled_day]
         self.classifier = classifier
+        self.holidays = holidays_with(settings.holidays)
         self.late_ms = settings.late_days * DAY_MS
         self.feed = sum(Feed[name.upper()].value for name in settings.feed)
 

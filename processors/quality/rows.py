@@ -128,6 +128,9 @@ def picked(rows: Rows, which: Integers | Flags) -> Rows:
 
 
 def joined(*parts: Rows) -> Rows:
+    """A single part is not copied."""
+    if len(parts) == 1:
+        return parts[0]
     return rows_of(np.concatenate([matrix_of(part) for part in parts]), parts[0].dtype)
 
 

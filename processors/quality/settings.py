@@ -1,5 +1,6 @@
 """How terminals are scored."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -80,6 +81,8 @@ class QualitySettings(Section):
     feed: frozenset[Input] = frozenset()
     """What every terminal is taken to send, even in a month when it does not: any of `logins`,
     `heartbeats`, `stock`, `payment`, `prices` and `seconds`."""
+    holidays: frozenset[date] = frozenset()
+    """Days on which a shop may be shut without that being a sign, besides the Spring Festival."""
     clock_shift_hours: Annotated[float, Field(ge=-24, le=24)] = 0
     """Added to events' times: 8 for tills that write UTC as if it were Beijing time."""
     clock_shift_terminals: frozenset[str] = frozenset()

@@ -19,7 +19,7 @@ class Sign:
     finding: Text
     """A sentence with a place for the value."""
     measure: Callable[[Months], Floats] | None = None
-    """None for the remarks that explain a class when there is no sign of false data."""
+    """None for the remarks that explain a result and are no sign of false data."""
     grave: float = inf
     """The value from which this sign alone makes a month abnormal."""
     cleared_after_days: int = 14
@@ -200,6 +200,19 @@ REMARKS = (
         meaning=Text("The trained forest does not class it high.", "随机森林模型未将其判为优质。"),
         advice=Text("Start with the rules that fire most often.", "请从触发最多的规则开始改进。"),
         finding=Text("The trained forest does not class it high.", "随机森林模型未将其判为优质。"),
+    ),
+    Sign(
+        id="clock_behind",
+        name=Text("Clock eight hours behind", "时钟疑似慢八小时"),
+        meaning=Text(
+            "Trade starts after midnight and ends by the afternoon. The class does not go by this.",
+            "销售从凌晨开始，到下午就结束。此项不影响分类。",
+        ),
+        advice=Text("Set the terminal's clock to Beijing time.", "请将终端时间设为北京时间。"),
+        finding=Text(
+            "Its hours of trade suggest a clock that is eight hours behind.",
+            "从营业时段看，终端时钟疑似慢了八小时。",
+        ),
     ),
 )
 

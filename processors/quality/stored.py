@@ -36,7 +36,11 @@ DAYS = Table("days")
 """By terminal and month: DAY and SOLD sections."""
 MONTHS = Table("months", watched=True)
 """By terminal and month: a `MonthRecord` as MessagePack."""
-TABLES = (TERMINALS, EVENTS, DAYS, MONTHS)
+WAITING = Table("waiting")
+"""By terminal and serial number: an EVENT section that is not yet in `EVENTS`."""
+EXTENTS = Table("extents")
+"""Under the empty name: the partition's first day of data and its present day."""
+TABLES = (TERMINALS, EVENTS, DAYS, MONTHS, WAITING, EXTENTS)
 
 MonthRecord = Month
 read_month = msgspec.msgpack.Decoder(Month).decode

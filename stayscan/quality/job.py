@@ -9,11 +9,12 @@ from typing import cast
 
 import numpy as np
 
-from processors.job import NAME_SEPARATOR, JobSpec
+from processors.job import NAME_SEPARATOR, JobSpec, Result
 from processors.partitions import key_hash
 from processors.quality.event_time.extents import extent_of_load
 from processors.quality.job import JOB_NAME, QualityJob, quality_job
 from processors.quality.policy import Policy
+from processors.quality.results import MONTHLY_TOPIC
 from processors.quality.rows import EVENT, picked
 from processors.quality.stored import MONTHS, daily_results, read_month
 from sinks import clock
@@ -23,6 +24,10 @@ from streams.direct import write_directly
 from streams.tables.columns import ReadOptions
 from streams.tables.skipped import Skipped
 
+CLOCK_BEHIND = (
+    "a month of a till whose clock looks eight hours behind; "
+    "if it is, set quality.clock_shift_hours to 8"
+)
 _MONTHS_READ_AT_ONCE = 2000
 
 
@@ -84,7 +89,7 @@ def load_pos_files(
                 part = picked(rows, row_homes == number)
                 part["terminal"] = np.searchsorted(own, part["terminal"])
                 jobs[number].load([keys[at] for at in own.tolist()], part, extent, now_ms)
-                writers[number].checkpoint()
+                note_clocks(writers[number].checkpoint().results, skipped)
 
         enrolled = defaultdict(list)
         for key in policy.enrolled:
@@ -99,6 +104,12 @@ def count_dropped(jobs: Iterable[QualityJob], skipped: Skipped) -> None:
     for job in jobs:
         for reason, count in job.dropped.items():
             skipped.add(reason, count)
+
+
+def note_clocks(results: Iterable[Result], skipped: Skipped) -> None:
+    for topic, key, value in results:
+        if topic == MONTHLY_TOPIC and b'{"id":"clock_behind"' in (value or b""):
+            skipped.note(CLOCK_BEHIND, path=key.decode())
 
 
 def stored_results(store: Store, monthly: bool, since: date = date.min) -> Iterator[bytes]:

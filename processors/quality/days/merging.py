@@ -67,9 +67,8 @@ def add_events(
 ) -> EventDays:
     """`ledger` is sorted, and has all the kept days of the terminals in `new`."""
     kept_codes = code_of(ledger["terminal"], ledger["day"])
-    earliest = np.full(len(roster.keys), np.iinfo(np.int64).max)
-    np.minimum.at(earliest, new["terminal"], day_codes(new))
-    old_codes = _days_to_reread(earliest, kept_codes)
+    is_reread, earliest = days_to_reread(new, ledger, len(roster.keys))
+    old_codes = kept_codes[is_reread]
     stored = records.get(EVENTS, roster.day_names(old_codes))
     old, books = decode(stored, EVENT, BOOK)
     old_terminals = split_codes(old_codes)[0]
@@ -104,12 +103,17 @@ def add_events(
     return EventDays(picked(days, is_changed), sold, ledger, changed, repeats, excess)
 
 
-def _days_to_reread(earliest: Integers, kept_codes: Integers) -> Integers:
-    """From each terminal's first new day on, as book stock carries over; at least its last day."""
-    terminals = split_codes(kept_codes)[0]
-    is_wanted = kept_codes >= earliest[terminals]
+def days_to_reread(new: Rows, ledger: Rows, terminal_count: int) -> tuple[Flags, Integers]:
+    """From each terminal's first new day on, as book stock carries over; at least its last day.
+
+    Also the code of that first new day, by terminal.
+    """
+    earliest = np.full(terminal_count, np.iinfo(np.int64).max)
+    np.minimum.at(earliest, new["terminal"], day_codes(new))
+    terminals = ledger["terminal"]
+    is_wanted = code_of(terminals, ledger["day"]) >= earliest[terminals]
     is_wanted[run_bounds(terminals)[1:] - 1] = True
-    return kept_codes[is_wanted]
+    return is_wanted, earliest
 
 
 def _in_order(events: Rows) -> tuple[Rows, Integers, Integers, int, int]:

@@ -92,11 +92,11 @@ class PartitionTime:
         clocks_ms = clocks_ms[has_clock]
         heard_ms, since_ms = heads["heard_ms"][has_clock], heads["since_ms"][has_clock]
         is_recent = heard_ms >= heard_ms.max() - DAY_MS
-        usual_ms = max(_lower_median(clocks_ms), _lower_median(clocks_ms[is_recent]))
+        usual_ms = max(lower_median(clocks_ms), lower_median(clocks_ms[is_recent]))
         # Only those whose clocks have run through that time can vouch for a later one.
         is_witness = since_ms <= usual_ms + DAY_MS
         heard_since = heads["yesterday_serial"][has_clock][is_witness].max()
-        active_ms = _lower_median(clocks_ms[heads["serial"][has_clock] >= heard_since])
+        active_ms = lower_median(clocks_ms[heads["serial"][has_clock] >= heard_since])
         vouched_ms = int(clocks_ms[is_witness].max())
         followed_ms = max(usual_ms, min(max(active_ms, self.followed_ms), vouched_ms))
         if followed_ms < self.followed_ms - _MISTAKE_MS:
@@ -110,6 +110,6 @@ class PartitionTime:
         self.wall_ms = now_ms
 
 
-def _lower_median(values: Integers) -> int:
+def lower_median(values: Integers) -> int:
     middle = (len(values) - 1) // 2
     return int(np.partition(values, middle)[middle])

@@ -6,6 +6,7 @@ of the files loaded. It is worked out afresh each time, so it shrinks when a dat
 
 import numpy as np
 
+from processors.job import Changes, Records
 from processors.quality.calendar import months_of
 from processors.quality.event_time.clocks import PartitionTime, believed_clocks_ms
 from processors.quality.event_time.extents import (
@@ -15,19 +16,23 @@ from processors.quality.event_time.extents import (
     extent_of,
     plausible_days,
 )
+from processors.quality.event_time.neighbours import Neighbours
 from processors.quality.policy import Policy
 from processors.quality.roster import Roster
-from processors.quality.rows import Integers, Rows, code_of, distinct, find, spread
+from processors.quality.rows import Flags, Integers, Rows, code_of, distinct, find, picked, spread
 
 SILENT_DAYS_MAX = 400
 """A worker stops scoring a terminal this long after its last event."""
 
 
 class Spans:
-    def __init__(self, roster: Roster, time: PartitionTime, policy: Policy) -> None:
+    def __init__(
+        self, roster: Roster, time: PartitionTime, policy: Policy, records: Records
+    ) -> None:
         self.loading: Extent | None = None
         """That of the files, while the job takes its events from files."""
         self._roster, self._time, self._policy = roster, time, policy
+        self._neighbours = Neighbours(records)
 
     def cover(self, terminals: Integers, extent: Extent, now_ms: int) -> None:
         """Files say what these terminals did throughout `extent`, if only that it was nothing."""
@@ -64,11 +69,25 @@ class Spans:
             )
             _raise(heads["loaded_closed_day"], terminals, np.minimum(lasts, today - 1))
 
-    def move(self) -> Integers:
+    def would_close(self, terminals: Integers, days: Integers) -> Flags:
+        """Whether a day of each terminal is about to close, or this one to grow too old."""
+        heads = picked(self._roster.heads, terminals)
+        oldest = self._policy.calendar.days(heads["clock_ms"] - self._policy.late_ms)
+        closes: Flags = (self._todays()[terminals] - 1 > heads["closed_day"]) | (days < oldest)
+        return closes
+
+    def move(self, now_ms: int, caught_up: bool, changes: Changes) -> Integers:
         """Returns each terminal's first day whose state has changed, or NO_LAST_DAY."""
         heads = self._roster.heads
-        todays = self._policy.calendar.days(np.maximum(self._clocks_ms(), self._time.time_ms))
-        firsts = self._first_days()
+        todays, start_day = self._todays(), 0
+        if self._policy.enrolled and not self.loading:
+            own, everybody = self._own_extent(), self._neighbours.extent(now_ms)
+            self._neighbours.tell(own, changes)
+            start_day = min((each.first_day for each in (own, everybody) if each), default=0)
+            # Until it has caught up, a partition may have events of its own to come.
+            if everybody and not own and (caught_up or heads["first_day"].any()):
+                todays = np.maximum(todays, everybody.last_day)
+        firsts = self._first_days(start_day)
         last_seen = np.maximum(heads["last_event_day"], firsts)
         todays = np.where(last_seen > 0, np.minimum(todays, last_seen + SILENT_DAYS_MAX), todays)
         sealed = heads["sealed_day"]
@@ -115,14 +134,22 @@ class Spans:
     def _clocks_ms(self) -> Integers:
         return believed_clocks_ms(self._roster.heads, self._time.time_ms, self._policy.late_ms)
 
-    def _first_days(self) -> Integers:
+    def _todays(self) -> Integers:
+        return self._policy.calendar.days(np.maximum(self._clocks_ms(), self._time.time_ms))
+
+    def _own_extent(self) -> Extent | None:
+        firsts = self._roster.heads["first_event_day"]
+        if not len(seen := firsts[firsts > 0]):
+            return None
+        today = self._policy.calendar.day(self._time.time_ms)
+        return Extent(extent_of(seen, seen, seen).first_day, today)
+
+    def _first_days(self, start_day: int) -> Integers:
         """0 where there is none yet. Nobody is marked down for the time before the data starts."""
         heads = self._roster.heads
         firsts, enrolled = heads["first_event_day"], self._roster.entries["enrolled_day"]
         if enrolled.any():
-            starts = heads["loaded_first_day"]
-            if not self.loading and len(seen := firsts[firsts > 0]):
-                starts = np.where(starts > 0, starts, extent_of(seen, seen, seen).first_day)
+            starts = np.where(heads["loaded_first_day"] > 0, heads["loaded_first_day"], start_day)
             starts = np.where(firsts > 0, np.minimum(starts, firsts), starts)
             is_new = (firsts > 0) & (enrolled >= firsts - GAP_DAYS_MAX)
             from_register = np.where(is_new, enrolled, np.maximum(enrolled, starts))

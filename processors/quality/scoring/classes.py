@@ -9,7 +9,7 @@ import numpy as np
 
 from processors.quality.rows import Flags, Floats, Integers
 from processors.quality.rules import ABNORMAL, CLASS_OF_GRADE, HIGH, NORMAL
-from processors.quality.scoring.evidence import HABIT_DAYS_MIN, has_stock_records
+from processors.quality.scoring.evidence import HABIT_DAYS_MIN, clock_behind, has_stock_records
 from processors.quality.scoring.figures import Months
 from processors.quality.signs import HABITS, REMARKS
 
@@ -56,6 +56,7 @@ def classify(
     remarks = dict.fromkeys((sign.id for sign in REMARKS), np.full(len(days), np.nan))
     remarks["too_early"] = _where(days == 0)
     remarks["last_month"] = _where((carried > 0).any(axis=0))
+    remarks["clock_behind"] = _where(clock_behind(months))
 
     if modelled is not None:
         # A forest knows only the rules, so a sign still keeps a month out of the highest class.
@@ -72,7 +73,7 @@ def classify(
 
         classes = np.where(has_sign | is_low | is_unverified | (days == 0), NORMAL, HIGH)
         is_bad = _is_grave(signs.own) | (by_total == ABNORMAL)
-        is_dead = (month["active_days"] == 0) & (days >= HABIT_DAYS_MIN)
+        is_dead = (month["active_days"] == 0) & (days > 0) & (month["is_working"] >= HABIT_DAYS_MIN)
         was_bad = _is_grave(signs.month_before)
         classes[np.where(days >= JUDGED_DAYS_MIN, is_bad, was_bad) | is_dead] = ABNORMAL
     return classes, np.concatenate([_where(found > 0, found), list(remarks.values())])

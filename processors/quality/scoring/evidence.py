@@ -8,7 +8,7 @@ import numpy as np
 
 from processors.quality.days.rhythm import MINUTE_BIN_BITS, MINUTE_BINS
 from processors.quality.declarations import ONLINE
-from processors.quality.rows import LAG_COUNTS, Flags, Floats, bytes_of
+from processors.quality.rows import LAG_COUNTS, RECEIPT_SLOTS, Flags, Floats, bytes_of
 from processors.quality.scoring.figures import Months
 from processors.quality.units import HOUR_MS, THOUSANDTHS
 
@@ -36,12 +36,14 @@ def batch_entry(months: Months) -> Floats:
 
 
 def gone_dark(months: Months) -> Floats:
-    """The longest run of days with no sale, if chance cannot explain it."""
-    places = np.arange(len(months.day["active"]))
-    last_active = np.where(months.day["active"], places, months.each_day(months.starts - 1))
+    """The longest run of days with no sale, holidays left out, if chance cannot explain it."""
+    is_working = months.day["is_working"]
+    places = is_working.cumsum()
+    before_month = months.each_day((places - is_working)[months.starts])
+    last_active = np.where(months.day["active"], places, before_month)
     run = months.most(places - np.maximum.accumulate(last_active))
     expected = run * _SLOW_DAY * _daily_mean(months, "receipts")
-    is_dark = (run >= HABIT_DAYS_MIN) & ((expected >= 7) | (run == months.sizes))
+    is_dark = (run >= HABIT_DAYS_MIN) & ((expected >= 7) | (months.month["active_days"] == 0))
     return np.where(is_dark, run, 0.0)
 
 
@@ -56,7 +58,7 @@ def skipped_days(months: Months) -> Floats:
         missed = months.total(is_missed & ~is_rest)
         return np.where(missed - by_chance - 2 * np.sqrt(by_chance) >= needed - 0.5, missed, 0.0)
 
-    is_rest = _weekly_rest(months)
+    is_rest = _weekly_rest(months) | ~day["is_working"]
     needed = np.clip(np.ceil(days / 5), 2, HABIT_DAYS_MIN) + gone_dark(months)
     is_off = (day["signed_on"] == 0) & ~day["active"] & (day["feed"] & ONLINE.value > 0)
     switched_off = months.total(is_off & ~is_rest)
@@ -135,6 +137,17 @@ def has_stock_records(months: Months) -> Flags:
     month = months.month
     has_records: Flags = (month["count_base"] > 0) | (month["packs_bought"] > 0)
     return has_records
+
+
+def clock_behind(months: Months) -> Flags:
+    """Whether trade starts after midnight and is over by the afternoon, as when UTC is taken
+    for Beijing time.
+    """
+    slots = bytes_of([months.day[name] for name in RECEIPT_SLOTS]).T
+    by_hour = months.total(slots).reshape(24, 2, -1).sum(axis=1)
+    night, morning, evening = (by_hour[at].sum(axis=0) for at in np.s_[:5, 5:13, 16:21])
+    is_behind: Flags = (night >= 20) & (night >= 4 * evening) & (2 * morning >= night)
+    return is_behind
 
 
 def false_prices(months: Months) -> Floats:

@@ -82,6 +82,7 @@ class Rescoring:
         bounds = run_bounds(sheets.month_of_day[scored])
         feeds = np.bitwise_or.reduceat(days["feed"], bounds[:-1]) | self._policy.feed
         day = day_figures(days, np.repeat(feeds, np.diff(bounds)))
+        day["is_working"] = ~find(self._policy.holidays, day["day"])[1]
         tiers = self._roster.entries["tier"][day["terminal"]]
         scores = score_days(day, day["state"] == RUNNING, tiers, self._policy)
         self._publish_days(days, day, scores, tiers)

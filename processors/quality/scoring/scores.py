@@ -129,11 +129,10 @@ def _grades(totals: Floats, policy: Policy) -> Integers:
 
 
 def _day_scores(fired: Flags, tiers: Integers, policy: Policy) -> Floats:
-    scores = np.full(len(tiers), float(FULL_SCORE))
-    for points, days in zip(policy.points, fired, strict=False):
-        rows = np.flatnonzero(days)
-        scores[rows] -= points[tiers[rows]]
-    return scores.clip(0)
+    rules, days = np.divmod(np.flatnonzero(fired), len(tiers))
+    lost = np.bincount(days, policy.points[rules, tiers[days]], len(tiers))
+    scores: Floats = np.maximum(float(FULL_SCORE) - lost, 0)
+    return scores
 
 
 def _holds(

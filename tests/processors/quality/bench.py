@@ -57,6 +57,7 @@ class Bench:
         self.published = {}
         """The latest result of each key of both topics."""
         self.rejected = Counter()
+        self.partitions = [self]
         self.restart()
 
     def get(self, table, names):
@@ -65,8 +66,13 @@ class Bench:
     def scan(self, table):
         return iter(self.tables[table.name].items())
 
+    def of_all_partitions(self, table, name):
+        return [bench.tables[table.name].get(name) for bench in self.partitions]
+
     def restart(self):
-        self.job = QualityJob(Partition(0, 1), self, self.policy)
+        self.job = QualityJob(
+            Partition(self.partitions.index(self), len(self.partitions)), self, self.policy
+        )
 
     def take(self, events):
         values = [e if isinstance(e, bytes) else json.dumps(e).encode() for e in events]

@@ -80,6 +80,35 @@ def test_a_weekly_closing_day_is_no_sign():
     assert verdict(shop(40, "closed on Sundays"))[:2] == ("high", [])
 
 
+def shut_on(closed, days):
+    return shop(40, days=[day for day in days if day not in closed], counts=False)
+
+
+def test_three_days_shut_are_a_sign_unless_they_are_declared_holidays():
+    events = shut_on((11, 12, 13), range(1, 32))
+    assert verdict(events)[:2] == ("normal", ["gone_dark"])
+    assert verdict(events, holidays=["2026-03-11", "2026-03-12"])[:2] == ("high", [])
+
+
+@pytest.mark.parametrize(("last_shut", "reasons"), [(23, []), (25, []), (26, ["gone_dark"])])
+def test_the_spring_festival_is_no_sign_and_hides_no_longer_silence(last_shut, reasons):
+    # Its eve was 16 February in 2026, and day 0 is the 28th.
+    events = shut_on(range(16 - 28, last_shut - 27), range(-27, 2))
+    bench = Bench(rules={"M7": {"enabled": False}})
+    bench.feed(events)
+    month = bench.published["T/2026-02"]
+    assert [reason["id"] for reason in month["reasons"]] == reasons
+    assert month["class"] == ("normal" if reasons else "high")
+
+
+def test_a_month_that_opens_with_a_holiday_is_not_dead():
+    holidays = [f"2026-04-0{day}" for day in range(1, 5)]
+    events = [*shop(40, counts=False), {"terminal": "T", "time": at(32, 9), "type": "login"}]
+    events += [{"terminal": "T", "time": at(36, hour), "type": "login"} for hour in (7, 8, 9)]
+    assert verdict(events, "2026-04")[0] == "abnormal"
+    assert verdict(events, "2026-04", holidays=holidays)[0] == "normal"
+
+
 @pytest.mark.parametrize("customers", [25, 60])
 @pytest.mark.parametrize(
     "habit",
