@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # One resolve for all extras: a second one could lift a pin that Faust needs.
-INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt --editable
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable
 
 # Without cached bytecode, each of the tests' many commands would start seconds later.
 unexport PYTHONDONTWRITEBYTECODE
@@ -36,6 +36,7 @@ $(BIN)/uv:
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo 'Installing PyTorch too, which is some gigabytes the first time.'
 	$(INSTALL) '.[dev,models]'
 	touch $@ .venv/installed
 
