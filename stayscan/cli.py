@@ -3,8 +3,11 @@
 import atexit
 import gc
 import logging
+import os
 import sys
+from difflib import get_close_matches
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -33,6 +36,11 @@ class LazyCommands(TyperGroup):
         command = typer.main.get_command(import_module(f"stayscan.commands.{cmd_name}").app)
         command.name = cmd_name
         return command
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and (near := get_close_matches(args[0], COMMANDS, 1)):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+        return super().resolve_command(ctx, args)
 
 
 app = typer.Typer(
@@ -77,6 +85,9 @@ def main() -> None:
     # Collecting while the libraries load, and again at exit, takes a third of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    for name in ("stdout", "stderr"):
+        # A service may be started with these closed.
+        setattr(sys, name, getattr(sys, name) or Path(os.devnull).open("w"))  # noqa: SIM115
     _explain_compiling()
     try:
         app(prog_name="stayscan")

@@ -8,12 +8,14 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
 from pydantic_settings import (
     BaseSettings,
+    EnvSettingsSource,
     InitSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
-    SettingsError,
 )
 
 from processors.errors import UserError
@@ -69,58 +71,101 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, InitSettingsSource(settings_cls, _settings_file())
+        file = InitSettingsSource(settings_cls, _settings_file())
+        return init_settings, _Variables(settings_cls), file
+
+
+class _Variables(EnvSettingsSource):
+    def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
+        """What is not JSON stays text: one path will do for a list, and the rest fails by name."""
+        try:
+            return super().decode_complex_value(field_name, field, value)
+        except ValueError:
+            return value
 
 
 def load_settings(**flags: Any) -> Settings:
     """Flags that are None were not given. A section's flags come as a dict: vehicles={...}."""
     _refuse_misspelt_variables()
+    given = _given(flags)
     try:
-        return Settings(**_given(flags))
+        return Settings(**given)
     except ValidationError as error:
-        # The value is left out of the message: it may be a password.
-        first = error.errors()[0]
-        name = ".".join(map(str, first["loc"]))
-        if first["type"] == "extra_forbidden":
-            raise UserError(f"There is no setting named {name}.") from None
-        raise UserError(f"The setting {name} is wrong: {first['msg']}.") from None
-    except SettingsError as error:
-        raise UserError(f"A STAYSCAN_ variable cannot be read: {error}.") from None
+        raise UserError(_complaint(error.errors()[0], given)) from None
+
+
+def _complaint(error: ErrorDetails, flags: dict[str, Any]) -> str:
+    """Leaves the value out, since it may be a password."""
+    path = [str(part) for part in error["loc"]]
+    name, origin = ".".join(path), _origin(path, flags)
+    if error["type"] == "extra_forbidden":
+        by_last_part = {each.rpartition(".")[2]: each for each in reversed(_names())}
+        near = get_close_matches(path[-1], by_last_part, 1) if len(path) <= 2 else []
+        hint = f": did you mean {by_last_part[near[0]]}?" if near else "."
+        return f"There is no setting named {name} ({origin}){hint}"
+    cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"The setting {name} is wrong ({origin}): {cause}."
+
+
+def _origin(path: list[str], flags: dict[str, Any]) -> str:
+    flag = flags.get(path[0])
+    if flag is not None and (not isinstance(flag, dict) or flag.keys() & path[1:2]):
+        return "from a flag"
+    variables = {name.upper() for name, value in os.environ.items() if value}
+    for length in range(len(path), 0, -1):
+        if (variable := f"STAYSCAN_{'__'.join(path[:length]).upper()}") in variables:
+            return f"from {variable}"
+    # An error in a whole section may come from any of its variables too.
+    if len(path) == 1 and any(f"STAYSCAN_{path[0].upper()}__" in name for name in variables):
+        return f"from STAYSCAN_{path[0].upper()}__* or {_settings_path()}"
+    return "from a flag" if flag and len(path) == 1 else f"in {_settings_path()}"
+
+
+def _names() -> list[str]:
+    """Such as `kafka`, `vehicles` and `vehicles.eps`."""
+    fields = Settings.model_fields
+    sections = {name: each.default for name, each in fields.items()}
+    return [*fields] + [
+        f"{name}.{inner}"
+        for name, section in sections.items()
+        if isinstance(section, Section)
+        for inner in type(section).model_fields
+    ]
 
 
 def _refuse_misspelt_variables() -> None:
     """Only near misses: Kubernetes sets STAYSCAN_GATEWAY_PORT and the like by itself."""
     fields = Settings.model_fields
-    nested = {
-        f"{section}_{name}": f"{section}__{name}"
-        for section, field in fields.items()
-        if isinstance(field.default, Section)
-        for name in type(field.default).model_fields
-    }
+    with_one_underscore = {each.replace(".", "_"): each.replace(".", "__") for each in _names()}
     for variable in os.environ:
         start, _, name = variable.lower().partition("_")
-        if start != "stayscan" or name.partition("__")[0] in fields:
-            continue
         head, mark, rest = name.partition("__")
-        near = [each + mark + rest for each in get_close_matches(head, fields, 1, cutoff=0.8)]
-        if meant := nested.get(name) or ("_" not in head and "".join(near)):
+        if start != "stayscan" or head in fields:
+            continue
+        near = [] if "_" in head else get_close_matches(head, fields, 1, cutoff=0.8)
+        if meant := with_one_underscore.get(name, near[0] + mark + rest if near else None):
             raise UserError(f"{variable} is no setting: did you mean STAYSCAN_{meant.upper()}?")
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: _given(value) if isinstance(value, dict) else value
-        for name, value in flags.items()
-        if value is not None
-    }
+    inner = {name: _given(each) if isinstance(each, dict) else each for name, each in flags.items()}
+    return {name: value for name, value in inner.items() if value is not None and value != {}}
+
+
+def _settings_path() -> Path:
+    return Path(os.environ.get("STAYSCAN_CONFIG") or "stayscan.toml")
 
 
 def _settings_file() -> dict[str, Any]:
-    named = os.environ.get("STAYSCAN_CONFIG")
-    path = Path(named or "stayscan.toml")
-    if not named and not path.exists():
+    path = _settings_path()
+    if not os.environ.get("STAYSCAN_CONFIG") and not path.exists():
         return {}
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise UserError(f"The settings file {path} cannot be read: {error}.") from None
+    except OSError as error:
+        cause = error.strerror
+    except UnicodeDecodeError:
+        cause = "save it as UTF-8"
+    except tomllib.TOMLDecodeError as error:
+        cause = str(error)
+    raise UserError(f"The settings file {path} cannot be read: {cause}.")

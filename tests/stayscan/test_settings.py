@@ -25,7 +25,9 @@ def test_flags_beat_variables_which_beat_the_file(folder, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[vehicles]\nradius = 1", "no setting named vehicles.radius"),
+        ("[vehicles]\nradius = 1", r"no setting named vehicles.radius \(in stayscan.toml\)"),
+        ("eps = 1", "did you mean vehicles.eps"),
+        ("vehicles = 1", "vehicles is wrong"),
         ("kafak = 'a:1'", "no setting named kafak"),
         ("[vehicles]\npseudonym_key = 'hunter2'", "vehicles.pseudonym_key is wrong"),
         ("timezone = 'Mars/Base'", "timezone is wrong"),
@@ -35,5 +37,34 @@ def test_flags_beat_variables_which_beat_the_file(folder, monkeypatch):
 def test_a_wrong_setting_is_named_and_no_secret_shown(folder, text, message):
     (folder / "stayscan.toml").write_text(text)
     with pytest.raises(UserError, match=message) as raised:
+        load_settings(vehicles={"eps": None})
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("VEHICLES_EPS", "1", "did you mean STAYSCAN_VEHICLES__EPS"),
+        ("VEHICLE__EPS", "1", "did you mean STAYSCAN_VEHICLES__EPS"),
+        ("KAFAK", "a:1", "did you mean STAYSCAN_KAFKA"),
+        ("VEHICLES__EPS", "wide", r"vehicles.eps is wrong \(from STAYSCAN_VEHICLES__EPS\)"),
+        ("GATEWAY__PLATFORMS", "{a: hunter2", r"\(from STAYSCAN_GATEWAY__PLATFORMS\)"),
+    ],
+)
+def test_a_wrong_variable_is_named_and_no_secret_shown(folder, monkeypatch, name, value, message):
+    monkeypatch.setenv(f"STAYSCAN_{name}", value)
+    with pytest.raises(UserError, match=message) as raised:
         load_settings()
     assert "hunter2" not in str(raised.value)
+
+
+def test_the_variables_that_kubernetes_sets_for_a_service_are_no_settings(folder, monkeypatch):
+    for service in ("", "KAFKA_", "GATEWAY_", "DASHBOARD_", "WORKER_METRICS_"):
+        for name in ("PORT", "SERVICE_HOST", "PORT_80_TCP"):
+            monkeypatch.setenv(f"STAYSCAN_{service}{name}", "1")
+    assert load_settings().kafka is None
+
+
+def test_one_path_in_a_variable_will_do_for_a_list(folder, monkeypatch):
+    monkeypatch.setenv("STAYSCAN_QUALITY__PRODUCTS", "prices.csv")
+    assert list(map(str, load_settings().quality.products)) == ["prices.csv"]
