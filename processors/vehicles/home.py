@@ -43,6 +43,7 @@ HOME_SHARE_MIN = 0.33
 TWO_PLACES_SHARE = 0.58
 # A sparse record may have missed the nights, so it takes more to show that there is no home.
 SPARSE_SHARE_MIN = 0.15
+RECENCY_NEGLIGIBLE = 1e-3
 
 
 @compiled
@@ -79,6 +80,7 @@ def assess(stays: Rows, found: Record, rules: Rules, offsets: Offsets) -> None:
         verdict.status = NO_HOME
     elif verdict.nights or days[home] > 1 or came_at_s >= EVENING_HOUR * HOUR:
         verdict.status = RESOLVED
+        share = min(share, _recent_share(stays, places, home))
         verdict.confidence = _capped(confidence(share, observed_days), observed_days)
         work = find_work(stays, places, days, home, changes[:, 0], observed_days * DAY)
         if work != NOWHERE:
@@ -90,7 +92,7 @@ def assess(stays: Rows, found: Record, rules: Rules, offsets: Offsets) -> None:
 @compiled
 def confidence(share: float, observed_days: float) -> float:
     """A logistic curve; docs/residences.md says how it was fitted and how well it holds."""
-    log_odds = -5.3 + 10.7 * share + 0.5 * math.log1p(min(observed_days, 30.0))
+    log_odds = -7.3 + 11.9 * share + 1.3 * math.log1p(min(observed_days, 30.0))
     return min(1 / (1 + math.exp(-log_odds)), 0.99)
 
 
@@ -132,6 +134,21 @@ def _shares(
             if place != home:
                 rival = max(rival, scores[place])
     return scores[home] / total, rival / total
+
+
+@compiled
+def _recent_share(stays: Rows, places: Labels, home: int) -> float:
+    """With evidence fading four times as fast, it falls well before a move is confirmed."""
+    at_home = total = 0.0
+    recency = 1.0
+    for index in range(len(stays) - 1, -1, -1):
+        weight = stays[index].home_weight * recency
+        total += weight
+        at_home += weight * (places[index] == home)
+        recency *= stays[index].fade ** 4
+        if recency < RECENCY_NEGLIGIBLE:
+            break
+    return at_home / total
 
 
 @compiled

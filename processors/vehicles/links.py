@@ -13,7 +13,7 @@ COLD_START_WITHOUT_ODOMETER_M = 1000.0
 MISPLACED_START_M = 10_000.0
 CRAWL_M_S = 2.0
 PARKED_SILENCE_MAX_S = 45 * DAY
-# Two lone fixes at one spot show a night there. Further apart, they are two visits.
+# With no arrival seen, two fixes at one spot show a night. Further apart, they are two visits.
 SIGHTINGS_APART_MAX_S = 16 * HOUR
 
 
@@ -44,10 +44,12 @@ def is_parked_silence(before: Record, after: Record, rules: Rules) -> bool:
         return straight_m <= MISPLACED_START_M
     if driven_m > 0:
         limit_m = COLD_START_M
-    elif (before.flags & DRIVEN) or before.end > before.start:
+    elif before.flags & DRIVEN or (before.flags and before.end > before.start):
         limit_m = COLD_START_WITHOUT_ODOMETER_M
+    elif silence_s > SIGHTINGS_APART_MAX_S:
+        return False
     else:
-        limit_m = SAME_SPOT_M if silence_s <= SIGHTINGS_APART_MAX_S else -1.0
+        limit_m = COLD_START_WITHOUT_ODOMETER_M if before.end > before.start else SAME_SPOT_M
     moved_m = max(straight_m, driven_m)
     return bool(moved_m <= limit_m and silence_s - moved_m / CRAWL_M_S >= rules.min_stay_s)
 

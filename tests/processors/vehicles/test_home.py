@@ -127,3 +127,9 @@ def test_gcj02_is_converted_when_the_source_or_the_frame_says_so():
     assert metres_from(Bench().send(fixes).residence()["home"], HOME) < 1
     fixes["coordinate_system"] = System.WGS84
     assert metres_from(Bench(coordinates="gcj02").send(fixes).residence()["home"], HOME) > 400
+
+
+def test_confidence_falls_before_a_move_is_confirmed():
+    home = residence_of(Car().commute(range(42)).commute(range(42, 54), home=NEW_HOME))["home"]
+    assert metres_from(home, HOME) < 1
+    assert home["confidence"] < 0.5

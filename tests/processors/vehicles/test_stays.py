@@ -148,3 +148,11 @@ def test_sealing_old_marks_changes_no_stay():
     fixes = Car().commute(range(25)).fixes()
     kept_whole = Bench(late_days=90).send(fixes, NOW_MS)
     assert Bench().send(fixes).held()["stays"] == kept_whole.held()["stays"]
+
+
+def test_two_bare_visits_days_apart_are_not_one_stay():
+    car = Car()
+    for day in (0, 3):
+        car.report(MONDAY + day * DAY + 10 * HOUR).report(MONDAY + day * DAY + 10 * HOUR + 60)
+    assert Bench().send(car.fixes(BARE)).stays()[0] == (10, 10, "home")
+    assert Bench().send(car.fixes(["odometer_km"])).stays()[0] == (10, 82, "home")
