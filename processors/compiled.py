@@ -31,6 +31,14 @@ def compiled(function: Function) -> Function:
     return compiled_with(function, nogil=True)
 
 
+def kernel(function: Function) -> Function:
+    """For a function that allocates nothing, so that it need not count references to its arrays.
+
+    Each count is an atomic operation, and costs more than most helpers of a hot loop do.
+    """
+    return compiled_with(function, _nrt=False, nogil=True, forceinline=True)
+
+
 def inlined(function: Function) -> Function:
     """For small helpers of hot loops, where a call would count references to each array."""
     return compiled_with(function, inline="always")

@@ -9,7 +9,7 @@ the clusters do not depend on the order of the changes.
 import numpy as np
 from numpy.typing import NDArray
 
-from processors.compiled import compiled
+from processors.compiled import compiled, kernel
 from processors.vehicles.earth import squared_cm
 from processors.vehicles.records import NOISE, Record, Rows, Rules
 
@@ -115,7 +115,7 @@ def cluster_all(stays: Rows, count: int, rules: Rules) -> None:
             _attach_border(stays, count, index, rules)
 
 
-@compiled
+@kernel
 def _unused_cluster(stays: Rows, count: int) -> int:
     highest = NOISE
     for index in range(count):
@@ -123,7 +123,7 @@ def _unused_cluster(stays: Rows, count: int) -> int:
     return highest + 1
 
 
-@compiled
+@kernel
 def _join_neighbours(stays: Rows, count: int, at: int, rules: Rules) -> None:
     """Merge the clusters of a new core point's core neighbours, or start one."""
     cluster = NOISE
@@ -142,7 +142,7 @@ def _join_neighbours(stays: Rows, count: int, at: int, rules: Rules) -> None:
     stays[at].cluster = cluster if cluster != NOISE else _unused_cluster(stays, count)
 
 
-@compiled
+@kernel
 def _attach_border(stays: Rows, count: int, at: int, rules: Rules) -> None:
     cluster, nearest = NOISE, np.inf
     for index in range(count):
@@ -153,7 +153,7 @@ def _attach_border(stays: Rows, count: int, at: int, rules: Rules) -> None:
     stays[at].cluster = cluster
 
 
-@compiled
+@kernel
 def _reattach_borders_near(stays: Rows, count: int, point: Record, rules: Rules) -> None:
     for index in range(count):
         if not _is_core(stays[index], rules) and _are_near(stays[index], point, rules):

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from processors.compiled import compiled
+from processors.compiled import compiled, kernel
 from processors.vehicles.earth import squared_cm, to_degrees
 from processors.vehicles.local_time import EVENING_HOUR, Offsets, local_seconds, nights_touched
 from processors.vehicles.moves import first_stay_after_move, follow_lead
@@ -136,7 +136,7 @@ def _shares(
     return scores[home] / total, rival / total
 
 
-@compiled
+@kernel
 def _recent_share(stays: Rows, places: Labels, home: int) -> float:
     """With evidence fading four times as fast, it falls well before a move is confirmed."""
     at_home = total = 0.0
@@ -151,7 +151,7 @@ def _recent_share(stays: Rows, places: Labels, home: int) -> float:
     return at_home / total
 
 
-@compiled
+@kernel
 def _describe_home(
     stays: Rows, members: Labels, centre: Point, weights: Weights, found: Record, offsets: Offsets
 ) -> float:

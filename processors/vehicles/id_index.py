@@ -1,57 +1,89 @@
 """From the id in a frame to its vehicle's number, without a Python object for each frame."""
 
+import secrets
+
 import numpy as np
-from numba import typed
 from numpy.typing import NDArray
 
-from processors.compiled import compiled
+from processors.compiled import kernel
 from processors.vehicles.passes import SKIPPED, Numbers
-from processors.wire.fixes import FIX, Fault, Fixes, blank_fixes
+from processors.wire.fixes import FIX, Fault, Fixes
 
-Words = NDArray[np.uint64]
-Index = dict[tuple[int, int, int], int]  # A numba typed dictionary.
+# A row is the three words of an id, then its number. No id starts with a zero byte.
+Slots = NDArray[np.int64]
 
 UNKNOWN = -2
+_NUMBER = 3
+_SLOTS_PER_ID_MIN = 2
 
 
 class IdIndex:
+    """A hash table with linear probing. numba's own dictionary takes three times as long."""
+
     def __init__(self) -> None:
-        self._index = _empty_index()
-        self.learn(blank_fixes(0), np.empty(0, np.int64))  # Compiles now, not in mid-stream.
+        self._slots = _empty_slots(1)
+        self._count = 0
+        # Secret, so that no sender can choose ids that collide.
+        self._multiplier = secrets.randbits(63) | 1
+        _insert(self._slots, self._multiplier, self._slots[:0])  # Compiles now, not in mid-stream.
 
     def look_up(self, fixes: Fixes) -> Numbers:
         """Each fix's number, UNKNOWN, or SKIPPED if its frame has a fault."""
-        return _look_up(self._index, _words(fixes), fixes)
+        numbers = np.empty(len(fixes), np.int64)
+        _look_up(self._slots, self._multiplier, _words(fixes), fixes, numbers)
+        return numbers
 
     def learn(self, fixes: Fixes, numbers: Numbers) -> None:
-        _learn(self._index, _words(fixes), numbers)
+        rows = np.column_stack([_words(fixes)[:, :_NUMBER], numbers])
+        self._count += len(rows)
+        if _SLOTS_PER_ID_MIN * self._count > len(self._slots):
+            rows = np.concatenate([self._slots[self._slots[:, 0] != 0], rows])
+            self._slots = _empty_slots(1 << (_SLOTS_PER_ID_MIN * self._count).bit_length())
+        _insert(self._slots, self._multiplier, rows)
 
 
-def _words(fixes: Fixes) -> Words:
+def _empty_slots(count: int) -> Slots:
+    slots = np.zeros((count, _NUMBER + 1), np.int64)
+    slots[:, _NUMBER] = UNKNOWN
+    return slots
+
+
+def _words(fixes: Fixes) -> Slots:
     """Whole rows, of which the id is the first three words. A slice would compile twice."""
-    return fixes.view(np.uint64).reshape(len(fixes), FIX.itemsize // 8)
+    return fixes.view(np.int64).reshape(len(fixes), FIX.itemsize // 8)
 
 
-@compiled
-def _empty_index() -> Index:
-    index: Index = typed.Dict()
-    zero = np.uint64(0)
-    index[zero, zero, zero] = SKIPPED  # type: ignore[index]
-    return index
+@kernel
+def _slot_of(slots: Slots, multiplier: int, words: Slots, row: int) -> int:
+    """Where this row's id is, or the empty slot where it belongs."""
+    slot = 0
+    for word in range(_NUMBER):
+        slot = (slot ^ words[row, word]) * multiplier
+        slot ^= slot >> 32
+    slot = slot * multiplier >> 32
+    while True:
+        slot &= len(slots) - 1
+        if slots[slot, 0] == 0 or (
+            slots[slot, 0] == words[row, 0]
+            and slots[slot, 1] == words[row, 1]
+            and slots[slot, 2] == words[row, 2]
+        ):
+            return slot
+        slot += 1
 
 
-@compiled
-def _look_up(index: Index, words: Words, fixes: Fixes) -> Numbers:
-    numbers = np.empty(len(fixes), np.int64)
+@kernel
+def _look_up(slots: Slots, multiplier: int, words: Slots, fixes: Fixes, numbers: Numbers) -> None:
     for row in range(len(fixes)):
         if fixes[row].fault == Fault.NONE:
-            numbers[row] = index.get((words[row, 0], words[row, 1], words[row, 2]), UNKNOWN)
+            numbers[row] = slots[_slot_of(slots, multiplier, words, row), _NUMBER]
         else:
             numbers[row] = SKIPPED
-    return numbers
 
 
-@compiled
-def _learn(index: Index, words: Words, numbers: Numbers) -> None:
-    for row in range(len(numbers)):
-        index[words[row, 0], words[row, 1], words[row, 2]] = numbers[row]
+@kernel
+def _insert(slots: Slots, multiplier: int, rows: Slots) -> None:
+    for row in range(len(rows)):
+        slot = _slot_of(slots, multiplier, rows, row)
+        for column in range(_NUMBER + 1):
+            slots[slot, column] = rows[row, column]

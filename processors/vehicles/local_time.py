@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from processors.compiled import compiled
+from processors.compiled import compiled, kernel
 from processors.vehicles.records import DAY, HOUR, TICK_ZERO
 
 Offsets = NDArray[np.int32]
@@ -47,7 +47,7 @@ def offsets_of(zone: ZoneInfo) -> Offsets:
     return np.array([(zone.utcoffset(noon) or timedelta()).total_seconds() for noon in noons], "i4")
 
 
-@compiled
+@kernel
 def local_seconds(tick: int, offsets: Offsets) -> int:
     epoch_s = tick + TICK_ZERO
     return int(epoch_s + offsets[min(max(epoch_s // DAY - _FIRST_DAY_NUMBER, 0), _DAY_COUNT - 1)])

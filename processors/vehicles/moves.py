@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from processors.compiled import compiled
+from processors.compiled import compiled, kernel
 from processors.vehicles.local_time import Offsets, local_seconds
 from processors.vehicles.places import NOWHERE, Labels, Weights
 from processors.vehicles.records import DAY, Rows
@@ -48,7 +48,7 @@ def follow_lead(
     return leader, days, changes[:change_count]
 
 
-@compiled
+@kernel
 def first_stay_after_move(
     stays: Rows, places: Labels, old: int, new: int, first: int, last: int
 ) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from processors.compiled import compiled
+from processors.compiled import compiled, kernel
 from processors.vehicles.earth import squared_cm
 from processors.vehicles.records import NOISE, Rows, Rules
 
@@ -112,7 +112,7 @@ def find_places(stays: Rows, rules: Rules) -> tuple[Labels, int]:
     return labels, count
 
 
-@compiled
+@kernel
 def densest_spot(stays: Rows, members: Labels, weights: Weights) -> Point:
     """Where the weight of these stays gathers: a mean shift from the best-connected of them."""
     seed, best = members[0], 0.0
@@ -124,7 +124,7 @@ def densest_spot(stays: Rows, members: Labels, weights: Weights) -> Point:
     return shift_to_peak(stays, members, weights, start, PEAK_REACH_CM)
 
 
-@compiled
+@kernel
 def shift_to_peak(
     stays: Rows, members: Labels, weights: Weights, start: Point, reach_cm: float
 ) -> Point:
@@ -154,7 +154,7 @@ def members_of(labels: Labels, place: int) -> Labels:
     return members[:count]
 
 
-@compiled
+@kernel
 def middle_of(stays: Rows, members: Labels, weights: Weights) -> Point:
     """The weighted centre of a place, drawn away from any shop at its edge."""
     x = y = z = total = 0.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from processors.compiled import compiled
+from processors.compiled import compiled, kernel
 from processors.vehicles.dbscan import cluster_all, insert_point, remove_point
 from processors.vehicles.earth import squared_cm, to_space
 from processors.vehicles.local_time import (
@@ -24,7 +24,7 @@ SHIFT_IGNORED_CM = 500.0
 COMPLETE_SHARE = 0.6
 
 
-@compiled
+@kernel
 def trusted_count(vehicle: Record, marks: Rows, rules: Rules) -> int:
     """How many marks there are before any far jump that the clock has not confirmed."""
     if vehicle.clock == NEVER:
@@ -32,7 +32,7 @@ def trusted_count(vehicle: Record, marks: Rows, rules: Rules) -> int:
     return count_until(marks, vehicle.mark_count, vehicle.clock + rules.late_s)
 
 
-@compiled
+@kernel
 def is_complete(stays: Rows, observed_s: float) -> bool:
     """Whether the record has so few holes that what it does not show did not happen."""
     return bool(observed_s >= COMPLETE_SHARE * (stays[-1].end - stays[0].start))
@@ -45,7 +45,7 @@ def remove_stay(vehicle: Record, stays: Rows, at: int, rules: Rules) -> None:
     vehicle.unassessed = True
 
 
-@compiled
+@kernel
 def stay_before(vehicle: Record, marks: Rows, stays: Rows, tick: int) -> tuple[int, int]:
     """The last stay to start by `tick`, and its first mark: a safe place to start reading."""
     at = max(count_until(stays, vehicle.stay_count, tick) - 1, 0)

@@ -1,6 +1,6 @@
 """When a run of marks is a stay, how long it is taken to be, and what it weighs."""
 
-from processors.compiled import compiled
+from processors.compiled import kernel
 from processors.vehicles.earth import metres_between
 from processors.vehicles.links import (
     PARKED_SILENCE_MAX_S,
@@ -46,7 +46,7 @@ SHIFT_MAX_S = 14 * HOUR
 LONG_REST_FACTOR = 2.0
 
 
-@compiled
+@kernel
 def follow_stop(marks: Rows, count: int, first: int, rules: Rules) -> tuple[int, int, int]:
     """The last mark of the stop that begins at `first`, the mark where most of its time was
     spent, and until when the car is known to have stood."""
@@ -66,7 +66,7 @@ def follow_stop(marks: Rows, count: int, first: int, rules: Rules) -> tuple[int,
     return last, main, until
 
 
-@compiled
+@kernel
 def credited_end(
     marks: Rows, count: int, first: int, last: int, until: int, rules: Rules, offsets: Offsets
 ) -> int:
@@ -95,7 +95,7 @@ def credited_end(
     return int(max(until, min(head.start + credit_s, until + after_s // 2)))
 
 
-@compiled
+@kernel
 def weigh(stay: Record, marks: Rows, first: int, rules: Rules, offsets: Offsets) -> None:
     lead_s, driven_s = LEAD_MAX_S, 0
     if first:

@@ -5,7 +5,7 @@ taken out again. So the order of arrival does not matter, and the track is never
 always stays a gap between two marks, for late fixes to fall into.
 """
 
-from processors.compiled import compiled
+from processors.compiled import compiled, kernel
 from processors.vehicles.cleaning import Outcome, is_reachable, judge_detour
 from processors.vehicles.earth import metres_between
 from processors.vehicles.links import SAME_SPOT_M, is_unbroken
@@ -22,7 +22,7 @@ from processors.vehicles.records import (
 )
 
 
-@compiled
+@kernel
 def count_until(rows: Rows, count: int, tick: int) -> int:
     """How many of the first `count` marks or stays start at or before `tick`."""
     low, high = 0, count
@@ -37,7 +37,7 @@ def count_until(rows: Rows, count: int, tick: int) -> int:
     return low
 
 
-@compiled
+@kernel
 def remove_marks(vehicle: Record, marks: Rows, first: int, stop: int) -> None:
     for index in range(stop, vehicle.mark_count):
         marks[index - (stop - first)] = marks[index]
@@ -68,7 +68,7 @@ def extend_trip(vehicle: Record, last: Record, fix: Record, rules: Rules) -> boo
     return True
 
 
-@compiled
+@kernel
 def add_mark(vehicle: Record, marks: Rows, fix: Record, rules: Rules) -> Outcome:
     """Returns why this fix, or one that it showed to be wrong, was dropped.
 
@@ -130,7 +130,7 @@ def _confirms_suspect(vehicle: Record, before: Record, fix: Record, rules: Rules
     return False
 
 
-@compiled
+@kernel
 def _simplify_around(vehicle: Record, marks: Rows, at: int, rules: Rules) -> None:
     for index in (at + 1, at):
         if 0 < index < vehicle.mark_count and _absorb(marks[index - 1], marks[index], rules):

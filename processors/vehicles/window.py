@@ -1,6 +1,6 @@
 """The window that bounds what is held on a vehicle."""
 
-from processors.compiled import compiled
+from processors.compiled import compiled, kernel
 from processors.vehicles.links import (
     is_unbroken,
 )
@@ -71,7 +71,7 @@ def expire(vehicle: Record, marks: Rows, stays: Rows, rules: Rules) -> None:
         remove_marks(vehicle, marks, 0, vehicle.mark_count - MARKS_MAX)
 
 
-@compiled
+@kernel
 def seal(vehicle: Record, marks: Rows, first: int, rules: Rules, offsets: Offsets) -> None:
     """Past the reach of late frames, keep one mark for each stay and none for trips."""
     count = vehicle.mark_count

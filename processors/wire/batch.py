@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from processors.compiled import kernel
 from processors.wire import fix_fields as fields
 from processors.wire.envelope import (
     COMMAND_AT,
@@ -23,7 +24,7 @@ from processors.wire.fixes import FIX, Fault, Fixes, Position, System
 from processors.wire.layouts import NO_FIX, SOUTH, WEST
 from processors.wire.parts import first_sentinel
 from processors.wire.walk import find_units
-from processors.wire.words import Bytes, Offsets, kernel, read_only, u8, u16, u32, word
+from processors.wire.words import Bytes, Offsets, read_only, u8, u16, u32, word
 
 _U16_SENTINEL, _U32_SENTINEL = first_sentinel(2), first_sentinel(4)
 _ROW_WORDS = FIX.itemsize // 8

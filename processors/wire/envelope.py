@@ -3,8 +3,9 @@
 from datetime import timedelta, timezone
 from enum import IntEnum
 
+from processors.compiled import kernel
 from processors.wire.fixes import Fault
-from processors.wire.words import Bytes, kernel, u8, u16, word
+from processors.wire.words import Bytes, u8, u16, word
 
 MARKER_2016, MARKER_2025 = 0x2323, 0x2424
 MARKERS = {2016: MARKER_2016, 2025: MARKER_2025}

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from processors.compiled import kernel
 from processors.values import Values
 from processors.wire.envelope import FRAME_BYTES_MIN, declared_end, is_marker
-from processors.wire.words import Bytes, Offsets, kernel, u8
+from processors.wire.words import Bytes, Offsets, u8
 
 _NEWLINE, _COMMENT, _ZERO, _A = b"\n#0a"
 _SEPARATOR, _PREFIX, _OTHER = 16, 17, 18

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import numpy as np
 
+from processors.compiled import kernel
 from processors.wire.envelope import (
     COMMAND_AT,
     DATA_AT,
@@ -17,7 +18,7 @@ from processors.wire.envelope import (
     xor_of,
 )
 from processors.wire.values import time_bytes
-from processors.wire.words import Bytes, Offsets, kernel, read_only, u8, u16
+from processors.wire.words import Bytes, Offsets, read_only, u8, u16
 
 NO_REPLY = 0
 

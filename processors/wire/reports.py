@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from processors.compiled import kernel
 from processors.wire import fix_fields as fields
 from processors.wire.envelope import (
     COMMAND_AT,
@@ -21,7 +22,7 @@ from processors.wire.frames import encode_frame
 from processors.wire.layouts import NO_FIX, POSITION, SOUTH, UNITS, VEHICLE, WEST
 from processors.wire.values import Values
 from processors.wire.walk import find_units
-from processors.wire.words import Bytes, kernel
+from processors.wire.words import Bytes
 
 _CELLS, _PROBES = 96, 24
 # The charge of a template falls by a percent every few kilometres, and then starts again.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from processors.compiled import kernel
 from processors.wire.envelope import (
     COMMAND_AT,
     DATA_AT,
@@ -23,7 +24,7 @@ from processors.wire.envelope import (
     xor_of,
 )
 from processors.wire.parts import first_sentinel
-from processors.wire.words import Bytes, Offsets, kernel, read_only, u8
+from processors.wire.words import Bytes, Offsets, read_only, u8
 
 _LAST_CIPHER = 5
 _U8_SENTINEL = first_sentinel(1)

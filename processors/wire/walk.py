@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from processors.compiled import kernel
 from processors.wire.layouts import POSITION, SIGNATURE, UNITS, VEHICLE, VENDOR_FIRST, VENDOR_LAST
 from processors.wire.parts import Layout, Opaque, Repeat, first_sentinel, fixed_size
-from processors.wire.words import Bytes, kernel, u8, u16
+from processors.wire.words import Bytes, u8, u16
 
 # A run is some fixed bytes ending in a count, then that many items of one size.
 _RUN = np.dtype([("head", "i4"), ("count_bytes", "i4"), ("item", "i4"), ("count_limit", "i4")])

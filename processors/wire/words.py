@@ -14,18 +14,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from processors.compiled import Function, compiled_with
-
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
-
-
-def kernel(function: Function) -> Function:
-    """Compiles a function that allocates nothing, so that no array references are counted.
-
-    Counting them would cost more than the decoding itself.
-    """
-    return compiled_with(function, _nrt=False, nogil=True, forceinline=True)
 
 
 def read_only(buffer: Bytes) -> Bytes:
