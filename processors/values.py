@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 class Values:
     """Value `i` is `data[starts[i]:ends[i]]`. Other bytes may lie between two values."""
 
-    data: bytes
+    data: bytes | memoryview
     starts: NDArray[np.int64]
     ends: NDArray[np.int64]
 
@@ -31,8 +31,8 @@ class Values:
         return len(self.starts)
 
     def __getitem__(self, index: int) -> bytes:
-        return self.data[self.starts[index] : self.ends[index]]
+        return bytes(self.data[self.starts[index] : self.ends[index]])
 
     def __iter__(self) -> Iterator[bytes]:
-        data, spans = self.data, zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        data, spans = bytes(self.data), zip(self.starts.tolist(), self.ends.tolist(), strict=True)
         return iter([data[start:end] for start, end in spans])

@@ -43,7 +43,7 @@ def read_messages(values: Values, calendar: Calendar) -> Messages:
         added = Values.of([text for texts in decoded for text in texts or [b""] * len(NAMES)])
         starts[:, unusual] = added.starts.reshape(-1, len(NAMES)).T + len(data)
         ends[:, unusual] = added.ends.reshape(-1, len(NAMES)).T + len(data)
-        data += added.data
+        data = b"".join([data, added.data])
     texts = {name: Values(data, starts[field], ends[field]) for field, name in enumerate(NAMES)}
     terminals = texts["terminal"]
     fields = Fields(

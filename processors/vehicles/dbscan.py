@@ -15,6 +15,9 @@ from processors.vehicles.records import NOISE, Record, Rows, Rules
 
 Indices = NDArray[np.int64]
 
+# In units of eps, with room for rounding: a group is no wider than 1, and its ring 1 wider still.
+GROUP_REACH, RING_REACH = 0.49, 1.5
+
 
 @compiled
 def _squared_apart(first: Record, second: Record) -> float:
@@ -98,21 +101,76 @@ def remove_point(stays: Rows, count: int, at: int, rules: Rules) -> None:
 
 @compiled
 def cluster_all(stays: Rows, count: int, rules: Rules) -> None:
-    """The clusters that inserting each stay would give, several times sooner."""
-    xs, ys, zs = np.empty(count), np.empty(count), np.empty(count)  # Columns vectorise.
+    """The clusters that inserting each stay would give, many times sooner."""
+    left, group, ring = np.arange(count), np.empty(count, np.int64), np.empty(count, np.int64)
     for index in range(count):
-        xs[index], ys[index], zs[index] = stays[index].x, stays[index].y, stays[index].z
+        stays[index].neighbours, stays[index].cluster = 0, index
+    while len(left):
+        grouped, ringed = _take_group(stays, left, group, ring, rules)
+        left = left[: len(left) - grouped]
+        for index in group[:grouped]:
+            stays[index].neighbours += grouped
+            for slot in range(ringed):
+                is_near = _are_near(stays[index], stays[ring[slot]], rules)
+                stays[index].neighbours += is_near
+                stays[ring[slot]].neighbours += is_near
+
+    left, cores = np.empty(count, np.int64), 0
     for index in range(count):
-        x, y, z, neighbours = xs[index], ys[index], zs[index], 0
-        for other in range(count):
-            squared = (xs[other] - x) ** 2 + (ys[other] - y) ** 2 + (zs[other] - z) ** 2
-            neighbours += squared <= rules.eps_cm * rules.eps_cm
-        stays[index].neighbours = neighbours
-        stays[index].cluster = 0 if neighbours >= rules.min_points else NOISE
-    _separate(stays, count, 0, np.ones(count, np.bool_), rules)
+        left[cores] = index
+        cores += _is_core(stays[index], rules)
+    while cores:
+        grouped, ringed = _take_group(stays, left[:cores], group, ring, rules)
+        cores -= grouped
+        for index in group[:grouped]:
+            _link(stays, index, group[0])
+        for index in ring[:ringed]:
+            for slot in range(grouped):
+                if _are_near(stays[index], stays[group[slot]], rules):
+                    _link(stays, index, group[0])
+                    break
+
+    for index in range(count):
+        stays[index].cluster = _root(stays, index) if _is_core(stays[index], rules) else NOISE
     for index in range(count):
         if 1 < stays[index].neighbours < rules.min_points:
             _attach_border(stays, count, index, rules)
+
+
+@kernel
+def _take_group(
+    stays: Rows, left: Indices, group: Indices, ring: Indices, rules: Rules
+) -> tuple[int, int]:
+    """Move the stays around the first of `left`, which are all neighbours, to `group`.
+
+    Those of the rest that may be neighbours of some go in `ring`. Returns the size of each.
+    """
+    middle, grouped, ringed = stays[left[0]], 0, 0
+    for slot in range(len(left)):
+        index = left[slot]
+        squared = _squared_apart(stays[index], middle)
+        if squared <= (GROUP_REACH * rules.eps_cm) ** 2:
+            group[grouped] = index
+            grouped += 1
+        else:
+            left[slot - grouped] = ring[ringed] = index
+            ringed += squared <= (RING_REACH * rules.eps_cm) ** 2
+    return grouped, ringed
+
+
+@kernel
+def _root(stays: Rows, index: int) -> int:
+    """While all are being clustered, `cluster` points at an earlier stay of the same one."""
+    while stays[index].cluster != index:
+        stays[index].cluster = stays[stays[index].cluster].cluster
+        index = stays[index].cluster
+    return index
+
+
+@kernel
+def _link(stays: Rows, first: int, second: int) -> None:
+    first, second = _root(stays, first), _root(stays, second)
+    stays[max(first, second)].cluster = min(first, second)
 
 
 @kernel

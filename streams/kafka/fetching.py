@@ -8,13 +8,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
-import aiokafka.conn
-from aiokafka import AIOKafkaClient, errors
+from aiokafka import AIOKafkaClient, TopicPartition, errors
+from aiokafka.client import ConnectionGroup
 from aiokafka.protocol.fetch import FetchRequest
 
 from processors.errors import UserError
 from sinks.kafka.cluster import Cluster
 from streams.kafka.record_batches import Batch, CorruptBatch, read_batch
+from streams.kafka.responses import receive_in_place
 
 # A broker holds a fetch this long unless it has plenty, so a trickle arrives in useful batches.
 WAIT_MS = 200
@@ -22,9 +23,8 @@ PLENTY_BYTES = 1 << 20
 RESPONSE_BYTES_MAX = 16 << 20
 READ_COMMITTED = 1
 RETRY_PAUSE_S = 0.2
-
-# At the stock 64 kB, the socket is paused and resumed hundreds of times a fetch.
-aiokafka.conn.READER_LIMIT = 2 * RESPONSE_BYTES_MAX
+# This client has no coordinator, so that group's connections are free for fetches alone.
+FETCHES = ConnectionGroup.COORDINATION
 
 
 class Source(NamedTuple):
@@ -41,7 +41,7 @@ class Fetched(NamedTuple):
     offset_from: int
     offset_end: int | None
     """Where the partition ends now. None if `offset_from` is outside it."""
-    data: bytes
+    data: bytes | memoryview
     aborted: Sequence[tuple[int, int]]
 
     def read(self, offset_limit: int | None = None) -> Batch:
@@ -83,7 +83,7 @@ class Fetcher:
         by_leader: dict[int, dict[Source, int]] = defaultdict(dict)
         # A broker fills its answer in the order asked, so the longest unserved goes first.
         for source in sorted(offsets, key=lambda source: self._last_served.get(source, 0)):
-            leader = self._client.cluster.leader_for_partition(_kafka_partition(source))
+            leader = self._client.cluster.leader_for_partition(TopicPartition(*source))
             if leader is None or leader < 0:
                 self._client.force_metadata_update()
             elif leader not in self._in_flight:
@@ -105,7 +105,9 @@ class Fetcher:
         plenty = min(PLENTY_BYTES, self._partition_bytes)
         request = FetchRequest(WAIT_MS, plenty, RESPONSE_BYTES_MAX, READ_COMMITTED, topics)
         try:
-            response = await self._client.send(leader, request)
+            if connection := await self._client._get_conn(leader, group=FETCHES):
+                receive_in_place(connection)
+            response = await self._client.send(leader, request, group=FETCHES)
         except (errors.KafkaError, OSError):
             await self._back_off()
             return []
@@ -129,7 +131,3 @@ class Fetcher:
     async def _back_off(self) -> None:
         self._client.force_metadata_update()
         await asyncio.sleep(RETRY_PAUSE_S)
-
-
-def _kafka_partition(source: Source) -> aiokafka.TopicPartition:
-    return aiokafka.TopicPartition(*source)

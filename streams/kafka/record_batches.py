@@ -12,7 +12,7 @@ from aiokafka.codec import snappy_decode
 from aiokafka.record.util import decode_varint
 from numpy.typing import NDArray
 
-from processors.compiled import compiled, inlined
+from processors.compiled import kernel
 from processors.errors import UserError
 from processors.values import Values
 from sinks.kafka.messages import Headers
@@ -51,7 +51,7 @@ class Batch:
 
     offset_from: int
     offset_next: int
-    data: bytes
+    data: bytes | memoryview
     table: NDArray[np.int64]
     has_more: bool
     """The fetch goes on past this batch: read it again from `offset_next`."""
@@ -73,20 +73,24 @@ class Batch:
             yield Record(
                 offset,
                 stamp,
-                data[key_start : key_start + key_size] if key_size >= 0 else None,
-                data[start:end] if size >= 0 else None,
-                _headers(data[end:record_end]) if record_end - end > 1 else (),
+                bytes(data[key_start : key_start + key_size]) if key_size >= 0 else None,
+                bytes(data[start:end]) if size >= 0 else None,
+                _headers(bytes(data[end:record_end])) if record_end - end > 1 else (),
             )
 
 
 def read_batch(
-    data: bytes, aborted: Sequence[tuple[int, int]], offset_from: int, offset_limit: int | None
+    data: bytes | memoryview,
+    aborted: Sequence[tuple[int, int]],
+    offset_from: int,
+    offset_limit: int | None,
 ) -> Batch:
     """Reads a fetch from `offset_from`, stopping short of `offset_limit`.
 
     `aborted` holds the producer and first offset of each aborted transaction in it.
     """
     offset_limit = offset_limit or np.iinfo(np.int64).max
+    buffer = np.frombuffer(data, np.uint8)  # The checksum takes its slices with no copy.
     waiting = sorted(aborted, key=lambda transaction: -transaction[1])
     aborting: set[int] = set()
     blocks: list[int] = []  # Four numbers each, as _index_records takes them.
@@ -101,7 +105,7 @@ def read_batch(
             break
         is_past = base + last < offset_from
         checked = position + _CRC_COUNTS_FROM
-        if magic != 2 or not (is_past or google_crc32c.value(data[checked:end]) == crc):
+        if magic != 2 or not (is_past or google_crc32c.value(buffer[checked:end]) == crc):
             raise CorruptBatch(
                 f"the messages at offset {base} are damaged or from before Kafka 0.11"
             )
@@ -114,9 +118,10 @@ def read_batch(
         if is_past or (flags & _TRANSACTIONAL_BIT and producer in aborting):
             continue
         if codec := flags & _CODEC_BITS:
-            if (body := _expand(codec, data[start:end])) is None:
+            compressed = bytes(data[start:end])
+            if (body := _expand(codec, compressed)) is None:
                 if base < offset_limit:
-                    unreadable = Record(base, stamp, None, data[start:end], ())
+                    unreadable = Record(base, stamp, None, compressed, ())
                 break
             expanded.append(body)
             start, end = size, size + len(body)
@@ -125,9 +130,10 @@ def read_batch(
         count += max(records, 0)
 
     is_full = count >= BATCH_MESSAGES_MAX or size - len(data) > BATCH_BYTES_MAX
-    data = b"".join([data, *expanded])
+    if expanded:
+        data = b"".join([data, *expanded])
+        buffer = np.frombuffer(data, np.uint8)
     table = np.empty((END + 1, min(count, 2 * BATCH_MESSAGES_MAX)), np.int64)
-    buffer = np.frombuffer(data, np.uint8)
     taken, cut = _index_records(
         buffer, np.array(blocks, np.int64), offset_from, offset_limit, table
     )
@@ -168,7 +174,7 @@ def _headers(data: bytes) -> Headers:
     return list(zip(names, fields[1::2], strict=True))
 
 
-@inlined
+@kernel
 def _varint(buffer: NDArray[np.uint8], position: int, end: int) -> tuple[int, int]:
     """Returns the number and the next position, which is past `end` if it did not fit."""
     number = shift = 0
@@ -182,7 +188,7 @@ def _varint(buffer: NDArray[np.uint8], position: int, end: int) -> tuple[int, in
     return 0, end + 1
 
 
-@compiled
+@kernel
 def _index_records(
     buffer: NDArray[np.uint8],
     blocks: NDArray[np.int64],

@@ -1,0 +1,43 @@
+import asyncio
+import random
+
+import pytest
+import uvloop
+
+from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
+from sinks.kafka.publisher import publish
+from sinks.kafka.settings import KafkaSecurity
+from sinks.kafka.topics import create_topics
+from streams.kafka.fetching import FETCHES, Fetcher, Source
+
+
+@pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
+@pytest.mark.parametrize("secure", [False, True], ids=["plain", "tls"])
+def test_large_fetches_arrive_whole_and_go_on_after_a_lost_connection(
+    secure_kafka, prefix, run, secure
+):
+    cluster = Cluster(secure_kafka.address, prefix)
+    if secure:
+        security = KafkaSecurity(**secure_kafka.security)
+        cluster = Cluster(secure_kafka.secure_address, prefix, security)
+    create_topics(cluster, 1)
+    sent = [random.Random(number).randbytes(1000) for number in range(3000)]
+    publish(cluster, [Message("frames", b"key", value) for value in sent])
+
+    async def read_all():
+        batches, offset, source = [], 0, Source(cluster.topic("frames"), 0)
+        async with Fetcher(cluster, 1 << 20) as fetcher, asyncio.timeout(60):
+            while offset < len(sent):
+                for fetched in await fetcher.fetch({source: offset}):
+                    batches.append(fetched.read())
+                    offset = batches[-1].offset_next
+                    if len(batches) == 2:
+                        fetcher._client._conns[1, FETCHES]._writer.transport.abort()
+        return batches
+
+    batches = run(read_all())
+    assert len(batches) > 2
+    assert isinstance(batches[0].data, memoryview), "the response was copied"
+    assert [value for batch in batches for value in batch.values] == sent
+    assert {(type(each.key), type(each.value)) for each in batches[0].records()} == {(bytes, bytes)}
