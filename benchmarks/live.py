@@ -2,17 +2,20 @@
 
 Each vehicle is driving and reports every 10 s. A vehicle never seen before joins each slice of
 traffic, and the time from sending its frame to its residence being published is the delay.
+The last row is half of full load: as many vehicles as keep the worker busy half of the time.
 """
 
 import argparse
 import asyncio
+import secrets
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.measure import cpu_s, print_table, resident_bytes
+from benchmarks.measure import cpu_s, peak_bytes, print_table
 from processors.wire.fixes import Position, blank_fixes
 from sinks.clock import now_ms
 from sinks.kafka.cluster import Cluster
@@ -26,6 +29,17 @@ from tests.services.workers import AS_SHIPPED, Worker, records
 
 PARTITIONS, INTERVAL_S, SLICES = 12, 10, 100
 WARM_UP_SWEEPS, SWEEPS = 3, 3
+
+
+class Row(NamedTuple):
+    vehicles: int
+    frames_a_second: int
+    worker_cores: float
+    redis_cores: float
+    broker_cores: float
+    median_delay_s: float
+    p99_delay_s: float
+    worker_peak_mb: int
 
 
 async def drive(cluster, vehicles, sweeps, sent_ms):
@@ -48,10 +62,10 @@ async def drive(cluster, vehicles, sweeps, sent_ms):
 
 
 def measure(kafka, folder, vehicles):
-    cluster = Cluster(kafka.address, f"live-{vehicles}")
+    cluster = Cluster(kafka.address, f"live-{secrets.token_hex(4)}")
     create_topics(cluster, PARTITIONS)
     with (
-        Redis(folder / f"redis-{vehicles}") as redis,
+        Redis(folder / cluster.prefix) as redis,
         Worker(cluster, redis.url, folder, **AS_SHIPPED) as worker,
     ):
         worker.wait_for_partitions(2 * PARTITIONS)
@@ -69,27 +83,31 @@ def measure(kafka, folder, vehicles):
         before_s = np.array([cpu_s(pid) for pid in pids])
         seconds = run(range(WARM_UP_SWEEPS, WARM_UP_SWEEPS + SWEEPS))
         cores = (np.array([cpu_s(pid) for pid in pids]) - before_s) / seconds
-        memory = resident_bytes(worker.process.pid)
+        memory = peak_bytes(worker.process.pid)
         worker.stop()
     published_ms = {record.key: record.timestamp_ms for record in records(cluster, "residences")}
     delays_s = [(published_ms[key] - ms) / 1000 for key, ms in [*sent_ms.items()][measured_from:]]
-    figures = (f"{value:.2f}" for value in (*cores, *np.percentile(delays_s, (50, 99))))
-    return vehicles, round(SWEEPS * vehicles / seconds), *figures, memory >> 20
+    figures = np.round([*cores, *np.percentile(delays_s, (50, 99))], 2).tolist()
+    return Row(vehicles, round(SWEEPS * vehicles / seconds), *figures, memory >> 20)
+
+
+def rows(kafka, folder, sizes):
+    for vehicles in sizes:
+        yield (row := measure(kafka, folder, vehicles // SLICES * SLICES))
+    half_load = row.frames_a_second * INTERVAL_S * 0.5 / row.worker_cores
+    yield measure(kafka, folder, int(round(half_load, -4)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--vehicles", type=int, nargs="+", default=[100_000, 500_000])
-    sizes = [count // SLICES * SLICES for count in parser.parse_args().vehicles]
+    parser.add_argument("--vehicles", type=int, nargs="+", default=[100_000, 1_000_000])
+    sizes = parser.parse_args().vehicles
     with (
         tempfile.TemporaryDirectory(prefix="stayscan-") as folder,
         Kafka(Path(folder) / "kafka", jvm=["-Xmx1g"]) as kafka,
     ):
-        cores = (f"{name} cores" for name in ("worker", "Redis", "broker"))
-        print_table(
-            ("vehicles", "frames a second", *cores, "median delay s", "p99 s", "worker MB"),
-            (measure(kafka, Path(folder), vehicles) for vehicles in sizes),
-        )
+        headings = [name.replace("_", " ") for name in Row._fields]
+        print_table(headings, rows(kafka, Path(folder), sizes))
 
 
 if __name__ == "__main__":

@@ -54,8 +54,11 @@ def watch(pid: int, work: Callable[[], object]) -> Usage:
     started, before_s = time.perf_counter(), cpu_s(pid)
     work()
     wall_s, used_s = time.perf_counter() - started, cpu_s(pid) - before_s
-    peak_kb = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
-    return Usage(wall_s, used_s, int(peak_kb) * 1024)
+    return Usage(wall_s, used_s, peak_bytes(pid))
+
+
+def peak_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
 
 
 @contextmanager

@@ -54,6 +54,13 @@ FRAMES_PER_STAY_MOST = 250
 FRAMES_PER_PUBLISH = 2000
 
 
+def runabouts(vehicles: int, days: int) -> Fleet:
+    """From a Monday, so that the frames are the same on any day."""
+    latest = date.today() - timedelta(days + 1)
+    monday = latest - timedelta(latest.weekday())
+    return Fleet(vehicles, days, kinds=("runabout",), interval_s=10, start=monday)
+
+
 async def fill_backlog(cluster: Cluster, fleet: Fleet) -> None:
     async with Publisher(cluster, deadline_s=None) as publisher:
         for fixes in fleet.fixes():
@@ -153,17 +160,14 @@ def main() -> None:
     parser.add_argument("--kafka", help="a broker to keep the backlog on from run to run")
     options = parser.parse_args()
     days, limit_s = (1, 10) if options.quick else (options.days, options.limit)
-    # From a Monday, so that the backlog is the same on any day.
-    latest = date.today() - timedelta(days + 1)
-    monday = latest - timedelta(latest.weekday())
-    fleet = Fleet(options.vehicles, days, kinds=("runabout",), interval_s=10, start=monday)
+    fleet = runabouts(options.vehicles, days)
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stayscan-")))
         brokers = (
             options.kafka or stack.enter_context(Kafka(folder / "kafka", jvm=["-Xmx1g"])).address
         )
-        cluster = Cluster(brokers, f"benchmark-{fleet.vehicles}-{days}-{monday}")
+        cluster = Cluster(brokers, f"benchmark-{fleet.vehicles}-{days}-{fleet.first_day}")
         create_topics(cluster, PARTITIONS)
         admin = stack.enter_context(Admin(cluster))
         if not message_count(admin, "frames"):
