@@ -26,14 +26,16 @@ class Baskets:
         """`rows` has `basket`, of any type, and `item`. A null item makes a basket of nothing."""
         names = rows["item"].drop_nulls().unique().sort()
         names = names.cast(pl.Enum(names))
-        numbered = rows.select(
-            pl.col("basket"), pl.col("item").cast(names.dtype).to_physical().cast(pl.Int32)
-        )
-        contents = (
-            numbered.group_by("basket").agg(pl.col("item").unique())["item"].list.drop_nulls()
-        )
-        starts = np.concatenate([[0], contents.list.len().cast(pl.Int64).cum_sum().to_numpy()])
-        return cls(names, starts, contents.explode().drop_nulls().to_numpy(writable=True), kind)
+        # Rows of a basket mostly stand together, so only the first of each run is looked up.
+        runs = rows["basket"].rle().struct.unnest()
+        firsts = runs.with_row_index().select(pl.col("index").first().over("value")).to_series()
+        is_first = firsts.to_numpy() == np.arange(runs.height)
+        baskets = (is_first.cumsum() - 1)[firsts.to_numpy()].repeat(runs["len"].to_numpy())
+        items = rows["item"].cast(names.dtype).to_physical().cast(pl.Int64)
+        pairs = np.sort((pl.Series(baskets << 32) + items).drop_nulls().to_numpy())
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        starts = np.append(0, np.bincount(pairs >> 32, minlength=int(is_first.sum())).cumsum())
+        return cls(names, starts, pairs.astype(np.int32), kind)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

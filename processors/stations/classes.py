@@ -7,7 +7,7 @@ import polars as pl
 
 from processors.errors import UserError
 from processors.features import Floats, z_scores
-from processors.stations.hours import Hours, find_hours
+from processors.stations.hours import Hours, find_hours, span
 from processors.stations.indicators import (
     FLOW_INDICATORS,
     SURROUNDINGS_INDICATORS,
@@ -23,6 +23,8 @@ CLASSES = (
     *("commercial + residential", "commercial + employment", "employment + residential"),
 )
 STATIONS_MIN = 3
+# Peaks any closer are the two sides of one, as in half a day's counts.
+LULL_HOURS_MIN = 4
 # With one group of indicators, a second type with this share makes the class a mixed one.
 MIXED_SHARE_MIN = 0.3
 # No station stands further out than this, so that one odd station cannot drag a cluster away.
@@ -71,11 +73,23 @@ def classify_stations(
             f"passengers, and there are {served}."
         )
     city = np.nansum(profiles.entries, axis=0) + np.nansum(profiles.exits, axis=0)
+    if not (np.roll(city, 1) * city).any():
+        raise UserError("The counts are not by the hour: no two hours in a row have passengers.")
     hours = find_hours(city, morning, evening)
+    if not morning and not evening and not _has_lull(hours):
+        raise UserError(
+            f"The counts show no morning and evening peak, only {span(hours.morning)} and "
+            f"{span(hours.evening)}; give whole days, not running totals, or name the peaks with "
+            "--morning and --evening."
+        )
     groups = [_flow_group(profiles, hours)]
     if surroundings is not None:
         groups.append(_surroundings_group(profiles.stations, surroundings))
     return StationTypes(profiles, hours, groups, _table(profiles, groups))
+
+
+def _has_lull(hours: Hours) -> bool:
+    return bool(hours.evening) and (hours.evening[0] - hours.morning[-1]) % 24 > LULL_HOURS_MIN
 
 
 def _flow_group(profiles: Profiles, hours: Hours) -> Group:

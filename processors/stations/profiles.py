@@ -13,10 +13,13 @@ from processors.stations.hours import find_hours
 SIDES = ("entries", "exits")
 # A weekday whose morning peak has less than this of its usual share of the day is a holiday.
 HOLIDAY_RUSH_MAX = 0.75
+# A day whose counts run through less of the usual day's flow was cut off by the export.
+WHOLE_DAY_SHARE_MIN = 0.9
 # An hour with no row is taken as empty, unless this many passengers were to be expected in it.
 ABSENT_PASSENGERS_MIN = 20
 # Stands for the date of counts that have none.
 _UNDATED = -100_000
+_ROWS_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -39,17 +42,18 @@ def working_day_profiles(counts: pl.DataFrame, complete: bool = False) -> Profil
     """
     stations = counts["station"].unique().cast(pl.String).sort()
     numbers = pl.col("station").cast(pl.Enum(stations)).to_physical().cast(pl.Int64)
-    keys = counts.select(
-        pl.col("date").cast(pl.Int64).fill_null(_UNDATED) * len(stations) + numbers
-    ).to_series()
+    day = pl.col("date").cast(pl.Int64).fill_null(_UNDATED) * len(stations) + numbers
+    days = counts.lazy().select(day.unique().sort()).collect().to_series().to_numpy()
     # From here on, a table has a row for each station's day and a column for each hour.
-    days = keys.unique().sort().to_numpy()
-    cells = np.searchsorted(days, keys.to_numpy()) * 24 + counts["hour"].to_numpy()
-
-    def table(places: NDArray[np.int64], weights: Floats | None = None) -> Floats:
-        return np.asarray(np.bincount(places, weights, 24 * len(days)), np.float64).reshape(-1, 24)
-
-    sides = [table(cells, counts[side].fill_null(0).to_numpy()) for side in SIDES]
+    sides = np.zeros((len(SIDES), len(days), 24))
+    is_present, is_unknown = np.zeros((len(days), 24), np.bool_), np.zeros(sides.shape, np.bool_)
+    for part in counts.iter_slices(_ROWS_AT_ONCE):
+        rows = np.searchsorted(days, part.select(day).to_series().to_numpy())
+        cells = rows * 24 + part["hour"].to_numpy()
+        is_present.ravel()[cells] = True
+        for side, totals, unknown in zip(SIDES, sides, is_unknown, strict=True):
+            np.add.at(totals.ravel(), cells, part[side].cast(pl.Float64).fill_null(0).to_numpy())
+            unknown.ravel()[cells[part[side].is_null().to_numpy()]] = True
     flow = sides[0] + sides[1]
     if not flow.any():
         raise UserError("No passengers were counted at any station.")
@@ -57,23 +61,24 @@ def working_day_profiles(counts: pl.DataFrame, complete: bool = False) -> Profil
     is_off = _days_off(dates, _sums(flow, date_places, len(dates)))
     # A day with nobody in it is a closure or a fault, and says nothing of the station's type.
     is_used = ~is_off[date_places] & flow.any(axis=1)
-    owners = days[is_used] % len(stations)
+    # The days that are not used go to one more station, which is dropped.
+    owners = np.where(is_used, days % len(stations), len(stations))
 
     def by_station(values: Floats | NDArray[np.bool_]) -> Floats:
-        return _sums(values[is_used], owners, len(stations))
+        return _sums(values, owners, len(stations) + 1)[:-1]
 
-    open_days = np.bincount(owners, minlength=len(stations))[:, None]
-    flow, is_present = by_station(flow), table(cells) > 0
+    open_days = np.bincount(owners[is_used], minlength=len(stations))[:, None]
+    flow = by_station(flow)
     expected = np.outer(flow.sum(axis=1), flow.sum(axis=0) / flow.sum()) / np.maximum(open_days, 1)
     serving = np.isin(np.arange(24), find_hours(flow.sum(axis=0)).service)
     lost = serving & (expected >= ABSENT_PASSENGERS_MIN) & (not complete)
     empty_days = np.where(lost, 0, open_days - by_station(is_present))
     means = []
-    for side, totals in zip(SIDES, sides, strict=True):
-        is_known = is_present.copy()
-        is_known.flat[cells[counts[side].is_null().to_numpy()]] = False
+    for totals, unknown in zip(sides, is_unknown, strict=True):
+        totals[unknown] = 0
+        known_days = by_station(is_present & ~unknown) + empty_days
         with np.errstate(invalid="ignore"):
-            means.append(by_station(totals * is_known) / (by_station(is_known) + empty_days))
+            means.append(by_station(totals) / known_days)
     dates_used = len(np.unique(date_places[is_used]))
     return Profiles(
         stations.to_list(), means[0], means[1], flow.sum(axis=1), dates_used, int(is_off.sum())
@@ -82,18 +87,26 @@ def working_day_profiles(counts: pl.DataFrame, complete: bool = False) -> Profil
 
 def _sums(table: Floats | NDArray[np.bool_], groups: NDArray[np.int64], count: int) -> Floats:
     """Adds up the rows of each group."""
-    return np.column_stack([np.bincount(groups, hour, count) for hour in table.T])
+    sums, height = np.zeros((count, 24)), _ROWS_AT_ONCE // 24
+    for start in range(0, len(table), height):
+        cells = groups[start : start + height, None] * 24 + np.arange(24)
+        np.add.at(sums.ravel(), cells.ravel(), table[start : start + height].astype(float).ravel())
+    return sums
 
 
 def _days_off(dates: NDArray[np.int64], flow: Floats) -> NDArray[np.bool_]:
-    """Weekends and holidays. None if that would leave nothing, or if the dates stand for months.
+    """Weekends, holidays and parts of days.
 
-    `dates` are days since 1970, in order, and `flow` is the city's in their hours.
+    None if that would leave nothing, or if the dates stand for months. `dates` are days since 1970,
+    in order, and `flow` is the city's in their hours.
     """
     days = dates.astype("datetime64[D]")
     monthly = len(days) > 2 or (days == days.astype("datetime64[M]")).all()
     monthly &= (np.diff(dates) >= 28).all()
-    is_working = np.is_busday(days) & flow.any(axis=1)
+    has_begun, goes_on = flow.cumsum(axis=1) > 0, flow[:, ::-1].cumsum(axis=1)[:, ::-1] > 0
+    usual = flow.sum(axis=0)
+    is_whole = (has_begun & goes_on) @ usual >= WHOLE_DAY_SHARE_MIN * usual.sum()
+    is_working = np.is_busday(days) & is_whole
     if monthly or dates[0] == _UNDATED or not is_working.any():
         return np.zeros(len(dates), np.bool_)
     weekdays = flow[is_working]

@@ -57,6 +57,8 @@ def shops(
     tiers = find_tiers(features, count, time.perf_counter, method, scale)
     if tiers.scale == "log" and scale is None:
         print("Outliers dominate the features, so their logarithms were used.", file=sys.stderr)
+    if features["morning"].sum() == features["count"].sum():
+        print("Every transaction is before noon: does the file have times of day?", file=sys.stderr)
     if compare:
         write_results(tiers.comparison(), format, output)
     else:

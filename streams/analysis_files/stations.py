@@ -168,14 +168,19 @@ def _hours(frame: pl.DataFrame, options: ReadOptions, path: Path, skipped: Skipp
         return frame.with_columns(date=local.dt.date(), hour=local.dt.hour())
     if frame.schema.get("date") != pl.Date:
         frame = frame.with_columns(date=pl.lit(None, pl.Date))
-    spellings = frame["hour"].unique()
-    number = spellings.str.extract(_HOUR_TEXT, 1).cast(pl.Int8, strict=False)
-    half = spellings.str.extract(_HOUR_TEXT, 2).str.to_lowercase()
-    hours = (number % 12 + (half == "pm").cast(pl.Int8) * 12).fill_null(number).cast(pl.Int8)
-    frame = frame.with_columns(pl.col("hour").replace_strict(spellings, hours))
-    is_hour = (pl.col("hour") <= _HOUR_MAX).fill_null(False)
+    hours = frame["hour"].cast(pl.UInt8, strict=False)
+    frame = frame.with_columns(_spelled_hours(frame["hour"]) if hours.has_nulls() else hours)
+    is_hour = (frame["hour"] <= _HOUR_MAX).fill_null(False)
     count_rows(skipped, "unreadable hour", frame.filter(~is_hour), str(path))
     return frame.filter(is_hour).with_columns(pl.col("hour") % 24)
+
+
+def _spelled_hours(cells: pl.Series) -> pl.Series:
+    spellings = cells.unique()
+    number = spellings.str.extract(_HOUR_TEXT, 1).cast(pl.UInt8, strict=False)
+    half = spellings.str.extract(_HOUR_TEXT, 2).str.to_lowercase()
+    hours = (number % 12 + (half == "pm").cast(pl.UInt8) * 12).fill_null(number).cast(pl.UInt8)
+    return cells.replace_strict(spellings, hours)
 
 
 def _checked(
@@ -183,11 +188,11 @@ def _checked(
 ) -> pl.DataFrame:
     """Exports write -1 or -999 for a count that is not known."""
     for name in names:
-        if (negative := frame.filter(pl.col(name) < 0)).height:
-            skipped.note(
-                f"negative {name}, read as empty", negative.height, path, negative[LINE][0]
-            )
-    return frame.with_columns(pl.when(pl.col(name) >= 0).then(name) for name in names)
+        if (is_negative := frame[name] < 0).any():
+            lines = frame[LINE].filter(is_negative)
+            skipped.note(f"negative {name}, read as empty", len(lines), path, lines[0])
+            frame = frame.with_columns(pl.when(~is_negative).then(name))
+    return frame
 
 
 def _hour_counts(frame: pl.DataFrame, path: Path, skipped: Skipped) -> pl.DataFrame:

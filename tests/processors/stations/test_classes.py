@@ -31,6 +31,10 @@ def row_of(types, station):
     return types.table.row(by_predicate=pl.col("station") == station, named=True)
 
 
+def next_day(counts):
+    return counts.with_columns(pl.col("date").dt.offset_by("1d"))
+
+
 def blanked(counts, where, *columns):
     return counts.with_columns(pl.when(~where).then(pl.col(column)) for column in columns)
 
@@ -73,8 +77,20 @@ def test_the_indicators_follow_their_definitions():
         lambda counts: counts.sample(fraction=1, shuffle=True, seed=1),
         lambda counts: pl.concat([counts.with_columns(COUNTS / 2)] * 2),
         lambda counts: pl.concat([counts, city(start=date(2026, 3, 7), days=2)]),
+        lambda counts: pl.concat([counts, next_day(counts).filter(pl.col("hour") < 11)]),
+        lambda counts: pl.concat(
+            [counts.filter(pl.col("hour") >= 12), next_day(counts).filter(pl.col("hour") < 12)]
+        ),
     ],
-    ids=["a month dated on a Sunday", "undated means", "any order", "two lines", "a weekend"],
+    ids=[
+        "a month dated on a Sunday",
+        "undated means",
+        "any order",
+        "two lines",
+        "a weekend",
+        "and the next morning",
+        "noon to noon",
+    ],
 )
 def test_the_same_city_counted_another_way_gives_the_same_rows(change):
     expected = classified(city()).table.drop("passengers")
@@ -180,6 +196,9 @@ def test_missing_surroundings_are_filled_and_their_unit_does_not_matter():
         (city(2), "at least 3"),
         (city().with_columns(COUNTS * 0), "No passengers"),
         (city().with_columns(pl.col("exits") * 0), "both entries and exits"),
+        (city().filter(pl.col("hour") >= 12), "no morning and evening peak"),
+        (city().with_columns(COUNTS.cum_sum().over("station")), "not running totals"),
+        (city().with_columns(pl.col("hour") // 4 * 4), "not by the hour"),
     ],
 )
 def test_counts_that_cannot_be_typed_are_refused(counts, message):

@@ -82,7 +82,8 @@ def test_stations_types_by_both_groups_and_reports(stayscan, tmp_path):
     assert [row["class"] for row in rows(finished)] == [
         row["station"].split()[0] for row in rows(finished)
     ]
-    assert "07:00–09:00 and 17:00–20:00. Without weekends and holidays, 5 of 7" in finished.stderr
+    assert "07:00–09:00 and 17:00–20:00. Without" in finished.stderr
+    assert "5 of 7 days count" in finished.stderr
     assert page(tmp_path, 5).count("EM's progress") == 2
 
 
