@@ -16,13 +16,14 @@ import numpy as np
 from processors.job import NO_RECORDS, Changes, Intake, JobSpec, Records, Seen
 from processors.partitions import Partition
 from processors.quality.cleaning import REASONS, Cleaner, Fault, is_terminal_id
-from processors.quality.codec import decode, encode
-from processors.quality.days.merging import add_events, day_codes
+from processors.quality.codec import decode
+from processors.quality.days.merging import Merger, Summed, day_codes
 from processors.quality.days.waiting import Waiting
 from processors.quality.event_time.clocks import PartitionTime, admit
 from processors.quality.event_time.extents import NO_LAST_DAY, Extent
 from processors.quality.event_time.retention import trim
 from processors.quality.event_time.spans import Spans
+from processors.quality.histories import Histories
 from processors.quality.keys import Vocabulary
 from processors.quality.messages import read_messages
 from processors.quality.naming import with_id
@@ -39,12 +40,13 @@ from processors.quality.rows import (
     TOTAL,
     Integers,
     Rows,
-    bounds_of,
     distinct,
     find,
     joined,
+    lots,
     matrix_of,
     picked,
+    span_of,
     split_codes,
 )
 from processors.quality.rules import GRADES
@@ -53,7 +55,6 @@ from processors.quality.scoring.rescoring import Rescoring, Scored
 from processors.quality.settings import QualitySettings
 from processors.quality.stored import (
     DAYS,
-    EVENTS,
     TABLES,
     TERMINALS,
 )
@@ -64,7 +65,13 @@ REPEATED = "repeated"
 EXCESS = "over a million events in one day"
 SEALED = "older than the events that the store still keeps"
 UNSCORED = "a date far from the terminal's other events, or before its enrolment"
+MONTHS_AT_ONCE = 1024
+"""Bounds the memory of a checkpoint at which every terminal is due, as at midnight."""
 
+_NOTHING_NEW = (
+    Summed(np.zeros(0, DAY), np.zeros(0, SOLD)),
+    Histories(np.zeros(0, LEDGER), np.zeros(0, TOTAL)),
+)
 _TIME_NAME = b""
 _TIME = Struct("<3q")
 _NO_TERMINAL, _ELSEWHERE = -1, -2
@@ -162,36 +169,36 @@ class QualityJob:
             self._move_time(now_ms, caught_up, changes)
 
         # 1. New events join their days, which are summed up again.
-        summed, sold, ledger, totals = self._add_pending(now_ms, changes)
+        summed, histories = self._add_pending(now_ms, changes)
 
         # 2. Spans move with the clocks. A terminal's months are due from its first changed day.
         changed_from = self._spans.move(now_ms, caught_up, changes)
-        np.minimum.at(changed_from, summed["terminal"], summed["day"])
+        np.minimum.at(changed_from, summed.days["terminal"], summed.days["day"])
         self._corrections.begin(changed_from, changes)
         due = np.flatnonzero(changed_from < NO_LAST_DAY)
         if not len(due):
             return changes
-        more_ledger, more_totals = self._histories(due[~find(summed["terminal"], due)[1]])
-        ledger, totals = _by_terminal(ledger, more_ledger), _by_terminal(totals, more_totals)
-        codes = self._spans.months_due(changed_from, summed, totals)
+        others = due[~find(summed.days["terminal"], due)[1]]
+        ledger, totals = histories.joined_with(Histories.read(others, self.roster, self._records))
+        codes = self._spans.months_due(changed_from, summed.days, totals)
         if is_loading:
-            self._count_unscored(summed)
+            self._count_unscored(summed.days)
 
         # 3. Those months are scored, and what differs is published.
-        names = self.roster.month_names(codes)
-        stored = self._records.get(DAYS, names)
-        sheets = lay_out(codes, stored, summed, sold, self.roster.heads)
-        self._corrections.unstamp(sheets.days, totals)
-        totals = Rescoring(sheets, self.roster, self._policy, now_ms, changes).run(
-            totals, self.observer
-        )
-        written = zip(names, sheets.records(), stored, strict=True)
-        changes.records[DAYS] = {name: record for name, record, old in written if record != old}
+        owners, parts = split_codes(codes)[0], []
+        for lot in lots(np.bincount(owners, minlength=len(changed_from)), MONTHS_AT_ONCE):
+            own_codes, own_totals = (
+                codes[span_of(owners, lot)],
+                totals[span_of(totals["terminal"], lot)],
+            )
+            parts.append(self._rescore(own_codes, summed.of(lot), own_totals, now_ms, changes))
+        totals = joined(*parts)
+        self._corrections.end()
 
         # 4. What has grown old is dropped, and the heads are written.
         if not is_loading or self._policy.settings.trim_files:
             ledger, totals = trim(ledger, totals, self.roster, self._policy, now_ms, changes)
-        self._write_heads(due, ledger, totals, changes)
+        Histories(ledger, totals).write(due, self.roster, changes)
         return changes
 
     def reconcile(self, topic: str, seen: Mapping[bytes, Seen]) -> None:
@@ -222,51 +229,40 @@ class QualityJob:
         if self._time.time_ms and (self._pending or not (keeps_pace and is_same_day)):
             changes.records[TERMINALS][_TIME_NAME] = _TIME.pack(*astuple(self._time))
 
-    def _histories(self, terminals: Integers) -> tuple[Rows, Rows]:
-        keys = list(map(self.roster.keys.__getitem__, terminals.tolist()))
-        _, ledger, totals = decode(
-            self._records.get(TERMINALS, keys) if keys else [], HEAD, LEDGER, TOTAL
-        )
-        ledger["terminal"], totals["terminal"] = (
-            terminals[ledger["terminal"]],
-            terminals[totals["terminal"]],
-        )
-        return ledger, totals
-
-    def _write_heads(
-        self, terminals: Integers, ledger: Rows, totals: Rows, changes: Changes
-    ) -> None:
-        encoded = encode(
-            (self.roster.heads, (terminals, terminals + 1)),
-            (ledger, bounds_of(ledger["terminal"], terminals)),
-            (totals, bounds_of(totals["terminal"], terminals)),
-        )
-        keys = map(self.roster.keys.__getitem__, terminals.tolist())
-        changes.records[TERMINALS].update(zip(keys, encoded, strict=True))
-
-    def _add_pending(self, now_ms: int, changes: Changes) -> tuple[Rows, Rows, Rows, Rows]:
-        """The DAY and SOLD rows of the days summed up, and their terminals' LEDGER and TOTAL."""
-        nothing = np.zeros(0, DAY), np.zeros(0, SOLD), np.zeros(0, LEDGER), np.zeros(0, TOTAL)
+    def _add_pending(self, now_ms: int, changes: Changes) -> tuple[Summed, Histories]:
+        """The days that were summed up, and their terminals' histories."""
         if not (self._pending or len(self._waiting.terminals)):
-            return nothing
+            return _NOTHING_NEW
         new = joined(*self._pending or [np.zeros(0, EVENT)])
         self._pending = []
-        ledger, totals = self._histories(distinct(_terminals_of(new), self._waiting.terminals))
+        terminals = distinct(_terminals_of(new), self._waiting.terminals)
+        histories = Histories.read(terminals, self.roster, self._records)
         if not self._spans.loading:
-            new = self._waiting.hold_back(new, ledger, now_ms)
+            new = self._waiting.hold_back(new, histories.ledger, now_ms)
         if len(self._waiting.terminals):
             released, stored = self._waiting.release(now_ms, self._spans.would_close, changes)
-            self._write_heads(stored, ledger, totals, changes)
+            histories.write(stored, self.roster, changes)
             if not len(new := joined(*released, new)):
-                return nothing
-            merged = _terminals_of(new)
-            ledger = picked(ledger, find(merged, ledger["terminal"])[1])
-            totals = picked(totals, find(merged, totals["terminal"])[1])
-        added = add_events(new, ledger, self._records, self.roster, self._policy)
-        changes.records[EVENTS] = added.records
-        self.dropped += Counter({REPEATED: added.repeats, EXCESS: added.excess})
-        self._spans.note_events(added.ledger, now_ms)
-        return added.days, added.sold, added.ledger, totals
+                return _NOTHING_NEW
+            histories = histories.of(_terminals_of(new))
+        merger = Merger(self._records, self.roster, self._policy, changes)
+        summed, ledger = merger.add(new, histories.ledger)
+        self.dropped += Counter({REPEATED: merger.repeats, EXCESS: merger.excess})
+        self._spans.note_events(ledger, now_ms)
+        return summed, histories._replace(ledger=ledger)
+
+    def _rescore(
+        self, codes: Integers, summed: Summed, totals: Rows, now_ms: int, changes: Changes
+    ) -> Rows:
+        names = self.roster.month_names(codes)
+        stored = self._records.get(DAYS, names)
+        sheets = lay_out(codes, stored, *summed, self.roster.heads)
+        self._corrections.unstamp(sheets.days, totals)
+        rescoring = Rescoring(sheets, self.roster, self._policy, now_ms, changes)
+        totals = rescoring.run(totals, self.observer)
+        written = zip(names, sheets.records(), stored, strict=True)
+        changes.records[DAYS].update((name, new) for name, new, old in written if new != old)
+        return totals
 
     def _count_unscored(self, days: Rows) -> None:
         heads = picked(self.roster.heads, days["terminal"])
@@ -284,8 +280,3 @@ def _warm_up() -> None:
 
 def _terminals_of(events: Rows) -> Integers:
     return np.flatnonzero(np.bincount(events["terminal"]))
-
-
-def _by_terminal(*parts: Rows) -> Rows:
-    rows = joined(*parts)
-    return picked(rows, np.argsort(rows["terminal"], kind="stable"))

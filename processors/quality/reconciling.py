@@ -10,13 +10,11 @@ import numpy as np
 from processors.job import Changes, Records, Result, Seen
 from processors.quality.calendar import first_days_of, months_of
 from processors.quality.codec import decode
+from processors.quality.histories import Histories
 from processors.quality.results import DAILY_TOPIC, MONTHLY_TOPIC
 from processors.quality.roster import Roster
 from processors.quality.rows import (
     DAY,
-    HEAD,
-    LEDGER,
-    TOTAL,
     Integers,
     Rows,
     code_of,
@@ -25,7 +23,7 @@ from processors.quality.rows import (
     split_codes,
 )
 from processors.quality.scoring.rescoring import KEY_SEPARATOR
-from processors.quality.stored import DAYS, TERMINALS
+from processors.quality.stored import DAYS
 
 _EPOCH = date(1970, 1, 1)
 _YEARS = range(1971, 2200)
@@ -80,25 +78,27 @@ class Corrections:
                 places, versions = places[is_there], np.array(list(floors.values()))[is_there]
                 rows["version"][places] = np.maximum(rows["version"][places], versions)
                 rows["stamp"][places] = 0
-                floors.clear()
+
+    def end(self) -> None:
+        for floors in self._floors.values():
+            floors.clear()
 
     def _day_versions(self, codes: Integers) -> dict[int, int]:
         terminals, days = split_codes(codes)
         months = distinct(code_of(terminals, months_of(days)))
         (rows,) = decode(self._records.get(DAYS, self._roster.month_names(months)), DAY)
-        return _by_code(split_codes(months)[0], rows, rows["day"], rows["version"])
+        return _by_code(split_codes(months)[0][rows["terminal"]], rows["day"], rows["version"])
 
     def _month_versions(self, codes: Integers) -> dict[int, int]:
         """A month whose days are gone cannot be scored again, and counts as aged out."""
         terminals = distinct(split_codes(codes)[0])
-        keys = list(map(self._roster.keys.__getitem__, terminals.tolist()))
-        rows = decode(self._records.get(TERMINALS, keys), HEAD, LEDGER, TOTAL)[2]
+        rows = Histories.read(terminals, self._roster, self._records).totals
         versions = rows["version"] * (rows["days_dropped"] == 0)
-        return _by_code(terminals, rows, first_days_of(rows["month"]), versions)
+        return _by_code(rows["terminal"], first_days_of(rows["month"]), versions)
 
 
-def _by_code(terminals: Integers, rows: Rows, days: Integers, versions: Integers) -> dict[int, int]:
-    codes = code_of(terminals[rows["terminal"]], days)
+def _by_code(terminals: Integers, days: Integers, versions: Integers) -> dict[int, int]:
+    codes = code_of(terminals, days)
     return dict(zip(codes.tolist(), versions.tolist(), strict=True))
 
 

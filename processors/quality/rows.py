@@ -5,6 +5,7 @@ it is and is not stored. A later version may add columns just before it, and mus
 Days count from 1970-01-01 by the local calendar, and months from January 1970.
 """
 
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -161,6 +162,16 @@ def distinct(*codes: Integers) -> Integers:
 def bounds_of(owners: Integers, wanted: Integers) -> tuple[Integers, Integers]:
     """Where the rows of each wanted owner start and end, given rows sorted by owner."""
     return np.searchsorted(owners, wanted), np.searchsorted(owners, wanted, "right")
+
+
+def lots(sizes: Integers, size_max: int) -> list[range]:
+    """All the owners in runs, of which each passes `size_max` by at most its first owner's size."""
+    return list(starmap(range, pairwise(run_bounds(sizes.cumsum() // size_max).tolist())))
+
+
+def span_of(owners: Integers, lot: range) -> slice:
+    """The rows of a run of owners, given rows sorted by owner."""
+    return slice(*np.searchsorted(owners, [lot.start, lot.stop]))
 
 
 def find(codes: Integers, wanted: Integers) -> tuple[Integers, Flags]:

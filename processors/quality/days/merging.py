@@ -1,11 +1,11 @@
 """Adds new events to the days that are stored, and sums those days up again."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from processors.compiled import compiled
-from processors.job import Records
+from processors.job import Changes, Records
 from processors.quality.codec import decode, encode
 from processors.quality.days.stock import keep_books
 from processors.quality.days.summaries import sum_presence, sum_receipts, sum_trade
@@ -29,11 +29,12 @@ from processors.quality.rows import (
     Rows,
     bounds_of,
     code_of,
-    find,
     joined,
+    lots,
     picked,
     put_bytes,
     run_bounds,
+    span_of,
     split_codes,
 )
 from processors.quality.stored import EVENTS
@@ -41,66 +42,94 @@ from processors.quality.units import DAY_MS, HOUR_MS
 
 DAY_EVENTS_MAX = 1_000_000
 """A terminal's further events of one day are dropped, so that a record has a largest size."""
+EVENTS_AT_ONCE = 1 << 16
+"""Merged together, unless one terminal has more. Few enough to stay in the processor's cache."""
 # A local day starts no sooner than this before the same date's in UTC, and lasts under 2**28 ms.
 _ZONE_MS_MAX = 15 * HOUR_MS
 _TIME_BITS, _KIND_BITS = 28, 3
 
 
-@dataclass
-class EventDays:
+class Summed(NamedTuple):
     days: Rows
-    """A DAY, with no verdict, for each day that was summed up."""
+    """Sorted. A DAY, with no verdict, for each day that was summed up."""
     sold: Rows
-    """The products sold on each, owned by its index."""
-    ledger: Rows
-    records: dict[bytes, bytes | None]
-    repeats: int
-    excess: int
+    """The products sold on each, owned by its index and sorted by that."""
+
+    def of(self, terminals: range) -> "Summed":
+        days = span_of(self.days["terminal"], terminals)
+        sold = self.sold[span_of(self.sold["owner"], range(days.start, days.stop))].copy()
+        sold["owner"] -= days.start
+        return Summed(self.days[days], sold)
 
 
 def day_codes(events: Rows) -> Integers:
     return code_of(events["terminal"], (events["time_ms"] + events["offset_ms"]) // DAY_MS)
 
 
-def add_events(
-    new: Rows, ledger: Rows, records: Records, roster: Roster, policy: Policy
-) -> EventDays:
-    """`ledger` is sorted, and has all the kept days of the terminals in `new`."""
-    kept_codes = code_of(ledger["terminal"], ledger["day"])
-    is_reread, earliest = days_to_reread(new, ledger, len(roster.keys))
-    old_codes = kept_codes[is_reread]
-    stored = records.get(EVENTS, roster.day_names(old_codes))
-    old, books = decode(stored, EVENT, BOOK)
-    old_terminals = split_codes(old_codes)[0]
-    old["terminal"] = old_terminals[old["terminal"]]
-    # No event lies between the first new day and the first one read, so they open alike.
-    opening = picked(books, np.isin(books["owner"], run_bounds(old_terminals)))
-    opening["owner"] = old_terminals[opening["owner"]]
+class Merger:
+    """For one checkpoint. The days' records go into `changes`."""
 
-    events, bounds, codes, repeats, excess = _in_order(joined(old, new) if len(old) else new)
-    days, books, sold = _sum_up(events, bounds, codes, opening, policy)
+    def __init__(self, records: Records, roster: Roster, policy: Policy, changes: Changes) -> None:
+        self._records, self._roster, self._policy, self._changes = records, roster, policy, changes
+        self.repeats = self.excess = 0
 
-    encoded = encode(
-        (events, (bounds[:-1], bounds[1:])),
-        (books, bounds_of(books["owner"], np.arange(len(days)))),
-    )
-    before = dict(zip(old_codes.tolist(), stored, strict=True))
-    changed: dict[bytes, bytes | None] = {
-        name: record
-        for name, code, record in zip(roster.day_names(codes), codes.tolist(), encoded, strict=True)
-        if record != before.get(code)
-    }
-    added = np.zeros(len(days), LEDGER)
-    for column in ("day", "events", "terminal"):
-        added[column] = days[column]
-    ledger = joined(picked(ledger, ~find(codes, kept_codes)[1]), added)
-    ledger = picked(ledger, np.argsort(code_of(ledger["terminal"], ledger["day"]), kind="stable"))
+    def add(self, new: Rows, ledger: Rows) -> tuple[Summed, Rows]:
+        """Takes and returns the sorted ledger of all the kept days of the terminals in `new`."""
+        count = len(self._roster.keys)
+        is_reread, earliest = days_to_reread(new, ledger, count)
+        reread, owners = picked(ledger, is_reread), np.ascontiguousarray(new["terminal"])
+        sizes = np.bincount(owners, minlength=count)
+        np.add.at(sizes, reread["terminal"], reread["events"])
+        parts, day_count = [], 0
+        for lot in lots(sizes, EVENTS_AT_ONCE):
+            if (is_own := (owners >= lot.start) & (owners < lot.stop)).any():
+                own = new if is_own.all() else picked(new, is_own)
+                parts.append(part := self._merge(own, reread[span_of(reread["terminal"], lot)]))
+                part.sold["owner"] += day_count
+                day_count += len(part.days)
+        days, sold = (joined(*rows) for rows in zip(*parts, strict=True))
 
-    # An earlier day was read only for its closing stock, and its month may have been dropped.
-    is_changed = codes >= earliest[days["terminal"]]
-    sold = picked(sold, is_changed[sold["owner"]])
-    sold["owner"] = is_changed.cumsum()[sold["owner"]] - 1
-    return EventDays(picked(days, is_changed), sold, ledger, changed, repeats, excess)
+        added = np.zeros(len(days), LEDGER)
+        for column in ("day", "events", "terminal"):
+            added[column] = days[column]
+        ledger = joined(picked(ledger, ~is_reread), added)
+        ledger = picked(ledger, np.argsort(_codes(ledger), kind="stable"))
+
+        # An earlier day was read only for its closing stock, and its month may have been dropped.
+        is_changed = _codes(days) >= earliest[days["terminal"]]
+        sold = picked(sold, is_changed[sold["owner"]])
+        sold["owner"] = is_changed.cumsum()[sold["owner"]] - 1
+        return Summed(picked(days, is_changed), sold), ledger
+
+    def _merge(self, new: Rows, reread: Rows) -> Summed:
+        old_names = self._roster.day_names(_codes(reread))
+        stored = self._records.get(EVENTS, old_names)
+        events, books = decode(stored, EVENT, BOOK)
+        events["terminal"] = reread["terminal"][events["terminal"]]
+        # No event lies between the first new day and the first one read, so they open alike.
+        opening = picked(books, np.isin(books["owner"], run_bounds(reread["terminal"])))
+        opening["owner"] = reread["terminal"][opening["owner"]]
+
+        events = joined(events, new) if len(events) else new
+        events, bounds, codes, repeats, excess = _in_order(events)
+        self.repeats += repeats
+        self.excess += excess
+        days, books, sold = _sum_up(events, bounds, codes, opening, self._policy)
+
+        encoded = encode(
+            (events, (bounds[:-1], bounds[1:])),
+            (books, bounds_of(books["owner"], np.arange(len(days)))),
+        )
+        before = dict(zip(old_names, stored, strict=True))
+        written = zip(self._roster.day_names(codes), encoded, strict=True)
+        self._changes.records[EVENTS].update(
+            (name, record) for name, record in written if record != before.get(name)
+        )
+        return Summed(days, sold)
+
+
+def _codes(rows: Rows) -> Integers:
+    return code_of(rows["terminal"], rows["day"])
 
 
 def days_to_reread(new: Rows, ledger: Rows, terminal_count: int) -> tuple[Flags, Integers]:
@@ -111,7 +140,7 @@ def days_to_reread(new: Rows, ledger: Rows, terminal_count: int) -> tuple[Flags,
     earliest = np.full(terminal_count, np.iinfo(np.int64).max)
     np.minimum.at(earliest, new["terminal"], day_codes(new))
     terminals = ledger["terminal"]
-    is_wanted = code_of(terminals, ledger["day"]) >= earliest[terminals]
+    is_wanted = _codes(ledger) >= earliest[terminals]
     is_wanted[run_bounds(terminals)[1:] - 1] = True
     return is_wanted, earliest
 

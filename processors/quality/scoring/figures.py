@@ -1,6 +1,7 @@
 """DAY rows as the columns that rules and signs measure."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,10 @@ class Months:
     def __init__(self, day: Columns, bounds: Integers) -> None:
         self.day = day
         self.starts, self.sizes = bounds[:-1], np.diff(bounds)
+        # As a method it would tie `month` into a cycle, which keeps large arrays from being freed.
+        self.total = total = partial(_totals, self.starts)
         # A column with no meaning of its own here is the sum of the days' column of that name.
-        self.month = Columns(lambda name: self.total(day[name]))
+        self.month = Columns(lambda name: total(day[name]))
         self.month.update(
             feed=day["feed"][self.starts],
             scored_days=self.sizes,
@@ -50,12 +53,13 @@ class Months:
             active_online_ms=self.total(day["online_ms"] * day["active"]),
         )
 
-    def total(self, by_day: NDArray[Any]) -> Integers:
-        totals: Integers = np.add.reduceat(by_day, self.starts, axis=-1, dtype=np.int64)
-        return totals
-
     def most(self, by_day: NDArray[Any]) -> NDArray[Any]:
         return np.maximum.reduceat(by_day, self.starts)
 
     def each_day(self, by_month: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(by_month, self.sizes)
+
+
+def _totals(starts: Integers, by_day: NDArray[Any]) -> Integers:
+    totals: Integers = np.add.reduceat(by_day, starts, axis=-1, dtype=np.int64)
+    return totals

@@ -109,7 +109,7 @@ class Rescoring:
         codes = code_of(totals["terminal"][gone], totals["month"][gone])
         keys = self._roster.month_names(codes, KEY_SEPARATOR)
         self._publish(MONTHLY_TOPIC, keys, [None] * len(keys))
-        self._changes.records[MONTHS] = dict.fromkeys(self._roster.month_names(codes))
+        self._changes.records[MONTHS].update(dict.fromkeys(self._roster.month_names(codes)))
         matrix_of(totals)[places, 1:-1] = 0
 
     def _publish_days(self, days: Rows, day: Columns, scores: DayScores, tiers: Integers) -> None:

@@ -1,5 +1,6 @@
 """The rules against the plain calculation, however the events arrive."""
 
+import gc
 import random
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -8,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from processors.quality import job
+from processors.quality.days import merging
 from processors.quality.policy import Shop
 from processors.quality.rules import RULES
 from tests.processors.quality import plain
@@ -54,6 +57,36 @@ def test_any_order_batching_repeats_and_restarts_give_the_plain_result(seed, zon
     at_once.feed(in_time_order(events))
     assert closed_results(at_once, last_day) == results
     assert not bench.rejected
+
+
+@pytest.mark.parametrize("seed", [0, 5, 6])
+def test_working_in_lots_changes_no_result(seed, monkeypatch):
+    events = in_time_order(untidy_events(random.Random(seed), datetime(2026, 2, 24), 9))
+    assert len({event["terminal"] for event in events}) > 1
+
+    def outcome():
+        bench = Bench()
+        for start in range(0, len(events), 100):
+            bench.feed(events[start : start + 100])
+        return bench.published, bench.tables["terminals"], bench.tables["months"]
+
+    whole = outcome()
+    monkeypatch.setattr(merging, "EVENTS_AT_ONCE", 1)
+    monkeypatch.setattr(job, "MONTHS_AT_ONCE", 1)
+    assert outcome() == whole
+
+
+def test_a_checkpoint_leaves_nothing_for_the_cycle_collector():
+    # It runs seldom in a worker, and a cycle would hold the checkpoint's arrays until then.
+    bench = Bench()
+    bench.feed(trading("T", 1))
+    gc.collect()
+    gc.disable()
+    try:
+        bench.feed(trading("T", 2))
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
 
 
 def test_those_events_fire_and_meet_every_rule():
