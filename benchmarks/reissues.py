@@ -9,6 +9,7 @@ import asyncio
 import sys
 import tempfile
 import time
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -59,12 +60,18 @@ def recent_stays(fleet, location, prefix):
         held = (held_in_store(fleet.vin(n), Settings(), store) for n in range(VEHICLES_CHECKED))
         return [
             [
-                (stay["start"], stay["end"])
+                [datetime.fromisoformat(stay[edge]).timestamp() for edge in ("start", "end")]
                 for stay in vehicle["stays"]
                 if stay["start"] >= str(fleet.first_day)
             ]
             for vehicle in held
         ]
+
+
+def are_same(ours, expected):
+    """A frame that comes late into a hole shorter than the shortest stay is not used."""
+    shortest_s = Settings().vehicles.min_stay_minutes * 60
+    return len(ours) == len(expected) and np.allclose(ours, expected, rtol=0, atol=shortest_s)
 
 
 def measure(fleet, cluster, redis, folder):
@@ -95,7 +102,7 @@ def measure(fleet, cluster, redis, folder):
     store_history(runabouts(VEHICLES_CHECKED, DAYS), redis.url, "file", folder)
     load(both, folder, redis.url, "file")
     ours, expected = (recent_stays(fleet, redis.url, prefix) for prefix in (cluster.prefix, "file"))
-    same = sum(map(list.__eq__, ours, expected))
+    same = sum(map(are_same, ours, expected))
     if same < 0.9 * VEHICLES_CHECKED:
         sys.exit(f"Only {same} of {VEHICLES_CHECKED} vehicles have the stays that a file gives.")
     rates = (f"{each / seconds:.2f}" for each in (worker_s, redis_s, written / 1e6))

@@ -23,6 +23,8 @@ from processors.vehicles.records import (
 
 # The last marks change with every frame, so they are stored apart from the history before them.
 TAIL_MARKS_MIN, TAIL_MARKS_MAX = 3, 24
+# Re-issues keep changing marks further back, so the tail then reaches back to those.
+REVISED_TAIL_MARKS_MAX = 128
 NO_ENDS = np.empty(0, np.int64)
 
 
@@ -39,7 +41,7 @@ def _blank_vehicle() -> Rows:
     for name in ("received", "clock", "tidied", "counts_from"):
         blank[name] = NEVER
     blank["suspect"]["start"] = NEVER
-    blank["ahead_since"] = blank["changed_from"] = FOREVER
+    blank["ahead_since"] = blank["changed_from"] = blank["unsaved_from"] = FOREVER
     blank["unassessed"] = True
     return blank
 
@@ -115,12 +117,14 @@ class Fleet:
     def pack_histories(self, numbers: Numbers) -> dict[int, bytes]:
         """The histories that must be written again. Call after `assess`, before `pack_heads`."""
         rows = self._rows
-        counts = rows["mark_count"][numbers]
-        is_due = counts - rows["history_count"][numbers] > TAIL_MARKS_MAX
-        is_due |= rows["history_unsaved"][numbers]
+        counts, stored = rows["mark_count"][numbers], rows["history_count"][numbers]
+        changed = np.minimum(rows["unsaved_from"][numbers], counts)
+        is_revised = (changed > 0) & (counts - changed <= REVISED_TAIL_MARKS_MAX)
+        unchanging = np.where(is_revised, changed, counts)
+        is_due = (changed < stored) | (unchanging - stored > TAIL_MARKS_MAX)
         due = numbers[is_due]
-        rows["history_count"][due] = np.maximum(counts[is_due] - TAIL_MARKS_MIN, 0)
-        rows["history_unsaved"][due] = False
+        rows["history_count"][due] = np.maximum(unchanging[is_due] - TAIL_MARKS_MIN, 0)
+        rows["unsaved_from"][numbers] = FOREVER
         return dict(zip(due.tolist(), self._gather(due, history=True), strict=True))
 
     def pack_heads(self, numbers: Numbers) -> list[bytes]:

@@ -110,13 +110,13 @@ VEHICLE = np.dtype(
     [
         *_STORED_FIELDS,
         ("unsaved", "?"),
-        ("history_unsaved", "?"),
         ("unassessed", "?"),
         ("counts_from", "i4"),
         ("mark_count", "i4"),
         ("stay_count", "i4"),
         ("settled_count", "i4"),
         ("changed_from", "i4"),  # The first mark changed since the stays were derived.
+        ("unsaved_from", "i4"),  # The first one changed since they were stored.
     ]
 )
 

@@ -94,7 +94,7 @@ def revise_stays(vehicle: Record, marks: Rows, stays: Rows, rules: Rules, offset
     if is_first_time:
         cluster_all(stays, vehicle.stay_count, rules)
 
-    vehicle.history_unsaved |= vehicle.changed_from < vehicle.history_count
+    vehicle.unsaved_from = min(vehicle.unsaved_from, vehicle.changed_from)
     vehicle.changed_from = count if count < vehicle.mark_count else FOREVER
     vehicle.settled_count = vehicle.mark_count
     return stays

@@ -66,7 +66,7 @@ def expire(vehicle: Record, marks: Rows, stays: Rows, rules: Rules) -> None:
             remove_stay(vehicle, stays, 0, rules)
         # The stays that are left need not be derived again.
         vehicle.changed_from = FOREVER if changed_from == FOREVER else changed_from - expired
-        vehicle.history_unsaved = True
+        vehicle.unsaved_from = 0
     if vehicle.mark_count > MARKS_MAX:
         remove_marks(vehicle, marks, 0, vehicle.mark_count - MARKS_MAX)
 
