@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.cpython.hashing  # Its symbols are those of the runtime that rtsys leaves out.
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -63,7 +65,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         self._cache_file = IndexDataCacheFile(self.cache_path, name, self._stamp)
 
     def load_overload(self, signature: object, context: object) -> object:
-        found = super().load_overload(signature, context)
+        # numba would first import its whole compiler. Cached code needs only the runtime's symbols.
+        rtsys.initialize(context)
+        found = self._load_overload(signature, context)
         if found is None:
             _say_once("Compiling for this machine, which takes up to a minute, this time only.")
             self._remove_older()
