@@ -79,6 +79,7 @@ _HOUR_MAX = 29
 _ENTRY = r"(?i)^(?:in|entry|entries|enter|tap.?in|check.?in|进|入|.*[进入]站)$"
 _EXIT = r"(?i)^(?:out|exits?|tap.?out|check.?out|出|.*出站)$"
 _OTHER_MODES = r"(?i)公交|巴士|出租|轮渡|停车|bus|taxi|ferry|parking"
+_STATION_SUFFIX = r"(?:地铁)?站$|(?:metro|subway)?station$"
 _LINE_PREFIX = r"^\S{1,8}?线[-_\s]*(.+)"
 
 
@@ -124,6 +125,7 @@ def read_surroundings(
         )
     for name in lacking:
         skipped.note(f"no column {name}, so the surroundings were typed without it", 1, path)
+    rows = rows.with_columns(_spelt_as(rows["station"], pl.Series(stations)))
     is_known = pl.col("station").is_in(stations)
     count_rows(
         skipped, "surroundings of a station with no flows", rows.filter(~is_known), str(path)
@@ -138,6 +140,22 @@ def read_surroundings(
             "surroundings than an earlier line."
         )
     return rows
+
+
+def _spelt_as(names: pl.Series, stations: pl.Series) -> pl.Series:
+    """Another source has its own case and punctuation, and may call 莘庄 莘庄站 or 莘庄地铁站."""
+
+    def bare(spelt: pl.Series) -> pl.Series:
+        letters = spelt.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\W", "")
+        return letters.str.replace(_STATION_SUFFIX, "")
+
+    keys = bare(stations)
+    is_clear = keys.is_unique() & (keys != "")
+    found = bare(names).replace_strict(
+        keys.filter(is_clear), stations.filter(is_clear), default=None
+    )
+    # A station that has a row under its own name takes no other.
+    return names.zip_with(found.is_null() | found.is_in(names.implode()), found)
 
 
 def _dates_are_months(table: Table) -> bool:

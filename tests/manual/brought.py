@@ -3,4 +3,13 @@
 Each function lays those files in the page's folder.
 """
 
-BROUGHT = {}
+from tests.shelves import draw_cabinet, draw_gallery, draw_labelled
+
+
+def shelf_photos(folder):
+    draw_labelled(folder, [1, 9])
+    draw_gallery(folder / "products", {f"design-{design}": design for design in range(3)})
+    draw_cabinet(folder / "T001.jpg", [[0, 1, 2]])
+
+
+BROUGHT = {"docs/shelf.md": shelf_photos}

@@ -80,6 +80,24 @@ def test_a_direction_in_numbers_is_not_guessed(tmp_path):
         read_profiles(tmp_path / "swipes.csv", OPTIONS, Skipped())
 
 
+def test_surroundings_may_spell_a_station_another_way(tmp_path):
+    stations = ["莘庄", "St. John's", "上海南站", "上海南", "虹桥(T2)", "龙阳路"]
+    spelt = [
+        "莘庄地铁站",
+        "ST JOHN’S Station",
+        "上海南站",
+        "上海南",
+        "虹桥（t2）",
+        "龙阳路",
+        "龙阳路站",
+    ]
+    pl.DataFrame({"station": spelt, "compounds": range(7), "offices": 1}).write_csv(
+        tmp_path / "a.csv"
+    )
+    rows = read_surroundings(tmp_path / "a.csv", stations, OPTIONS, Skipped())
+    assert rows["station", "compounds"].rows() == list(zip(stations, range(6), strict=True))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
