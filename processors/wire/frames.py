@@ -33,7 +33,7 @@ from processors.wire.layouts import (
     WEST,
 )
 from processors.wire.parts import Text
-from processors.wire.values import Overrun, Values, reader_of, text_of, time_of, write
+from processors.wire.values import Overrun, PlainValues, reader_of, text_of, time_of, write
 
 HEADER = struct.Struct(f">HBB{ID_BYTES}sBH")
 """Marker, command, response flag, id, encryption and the length of the data."""
@@ -43,7 +43,7 @@ _MARKER_BYTES = tuple(marker.to_bytes(2) for marker in EDITIONS)
 _REPORTS = (Command.REPORT, Command.REISSUE)
 _SIGN_BITS = (("latitude", SOUTH), ("longitude", WEST))
 _VEHICLE_SUMMARY = ("speed_kmh", "odometer_km", "soc", "vehicle_status", "charging_status")
-BLANK: Values = {
+BLANK: PlainValues = {
     "edition": None,
     "valid": False,
     **dict.fromkeys(("command", "response_flag", "encryption", "vin", "time")),
@@ -76,10 +76,10 @@ def build_frame(
     return frame + bytes((checksum(frame[COMMAND_AT:]),))
 
 
-def decode_frame(message: bytes) -> Values:
+def decode_frame(message: bytes) -> PlainValues:
     """Never raises: a frame that cannot be read has an `error`, and what could be read of it."""
     frame = _without_prefix(message)
-    values: Values = {**BLANK, "units": []}
+    values: PlainValues = {**BLANK, "units": []}
     if not frame.startswith(_MARKER_BYTES):
         return _failed(values, Fault.BAD_MARKER)
     values["edition"] = EDITIONS[int.from_bytes(frame[:COMMAND_AT])]
@@ -111,12 +111,12 @@ def _without_prefix(message: bytes) -> bytes:
     return message
 
 
-def _failed(values: Values, fault: Fault) -> Values:
+def _failed(values: PlainValues, fault: Fault) -> PlainValues:
     values["error"] = fault.reason
     return values
 
 
-def _read_data(data: bytes, values: Values) -> int:
+def _read_data(data: bytes, values: PlainValues) -> int:
     """Gives the offset of the first byte that was not understood."""
     command, is_request = values["command"], values["response_flag"] == Flag.REQUEST
     layout = COMMANDS[values["edition"]].get(command)
@@ -149,7 +149,7 @@ def _battery_codes_shape(values: Mapping[str, Any]) -> tuple[int, int]:
     return sum(filter(None, values.get("packs_per_manager", ()))), BATTERY_CODE_BYTES_2025
 
 
-def _read_battery_codes(data: bytes, at: int, values: Values) -> int:
+def _read_battery_codes(data: bytes, at: int, values: PlainValues) -> int:
     count, size = _battery_codes_shape(values)
     codes: list[str] = []
     values["battery_codes"] = codes
@@ -159,14 +159,14 @@ def _read_battery_codes(data: bytes, at: int, values: Values) -> int:
     return at
 
 
-def _read_units(data: bytes, at: int, values: Values) -> int:
+def _read_units(data: bytes, at: int, values: PlainValues) -> int:
     readers = _UNIT_READERS[values["edition"]]
-    units: list[Values] = []
+    units: list[PlainValues] = []
     first_vendor = None
     with suppress(Overrun):
         while at < len(data) and (number := data[at]) in readers:
             name, read = readers[number]
-            unit: Values = {"id": number, "name": name}
+            unit: PlainValues = {"id": number, "name": name}
             following = read(data, at + 1, unit)
             if number >= VENDOR_FIRST and first_vendor is None:
                 first_vendor = len(units), following

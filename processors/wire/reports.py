@@ -20,7 +20,7 @@ from processors.wire.envelope import (
 from processors.wire.fixes import FIX, Fixes, Position, System
 from processors.wire.frames import encode_frame
 from processors.wire.layouts import NO_FIX, POSITION, SOUTH, UNITS, VEHICLE, WEST
-from processors.wire.values import Values
+from processors.wire.values import PlainValues
 from processors.wire.walk import find_units
 from processors.wire.words import Bytes
 
@@ -59,24 +59,24 @@ def as_values(frames: NDArray[np.uint8]) -> list[bytes]:
 
 @cache
 def _templates(edition: int, minimal: bool) -> NDArray[np.uint8]:
-    def report(units: dict[str, Values]) -> list[int]:
+    def report(units: dict[str, PlainValues]) -> list[int]:
         known = UNITS[edition].items()
         details = [{"id": id, **units[unit.name]} for id, unit in known if unit.name in units]
         return list(encode_frame({"edition": edition, "vin": "", "details": details}))
 
-    bare = {UNITS[edition][number].name: Values() for number in (VEHICLE, POSITION)}
+    bare = {UNITS[edition][number].name: PlainValues() for number in (VEHICLE, POSITION)}
     contents = [bare] if minimal else [bare | _made_up_units(soc) for soc in _CHARGES_PERCENT]
     return np.array([report(units) for units in contents], np.uint8)
 
 
-def _made_up_units(soc: int) -> dict[str, Values]:
+def _made_up_units(soc: int) -> dict[str, PlainValues]:
     noise = random.Random(soc)
     cells_v = [3.4 + 0.007 * soc + noise.gauss(0, 0.005) for _ in range(_CELLS)]
     probes_c = [noise.randint(24, 28) for _ in range(_PROBES)]
     pack = {"number": 1, "voltage_v": sum(cells_v), "current_a": noise.uniform(2, 60)}
     motor = {"state": 1, "speed_rpm": noise.randint(900, 5000), "torque_nm": noise.uniform(5, 90)}
     motor |= {"controller_temperature_c": 41, "temperature_c": 55}
-    extremes: Values = {}
+    extremes: PlainValues = {}
     for quantity, source, symbol, readings in (
         ("voltage", "cell", "v", cells_v),
         ("temperature", "probe", "c", probes_c),

@@ -22,8 +22,8 @@ from processors.wire.parts import (
     first_sentinel,
 )
 
-Values = dict[str, Any]
-Reader = Callable[[bytes, int, Values], int]
+PlainValues = dict[str, Any]
+Reader = Callable[[bytes, int, PlainValues], int]
 """Reads from an offset into the values, and gives the next offset. Raises Overrun."""
 Overrun = struct.error
 
@@ -83,7 +83,7 @@ def _scalars_reader(parts: list[Scalar]) -> Reader:
     packing = struct.Struct(">" + "".join(map(_format, parts)))
     names, converters = [part.name for part in parts], list(map(_converter, parts))
 
-    def read(data: bytes, at: int, values: Values) -> int:
+    def read(data: bytes, at: int, values: PlainValues) -> int:
         values.update(zip(names, map(call, converters, packing.unpack_from(data, at))))  # noqa: B905
         return at + packing.size
 
@@ -94,12 +94,12 @@ def _list_reader(part: Opaque | Repeat) -> Reader:
     name, width, sentinel = part.name, part.width, first_sentinel(part.width)
     count_at = struct.Struct(">" + _format(part)).unpack_from
 
-    def read_opaque(data: bytes, at: int, values: Values) -> int:
+    def read_opaque(data: bytes, at: int, values: PlainValues) -> int:
         size: int = count_at(data, at)[0]
         values[name] = struct.unpack_from(f"{size}s", data, at + width)[0].hex()
         return at + width + size
 
-    def read_numbers(data: bytes, at: int, values: Values) -> int:
+    def read_numbers(data: bytes, at: int, values: PlainValues) -> int:
         count: int = count_at(data, at)[0]
         if not 0 < count < sentinel:
             values[name] = []
@@ -107,9 +107,9 @@ def _list_reader(part: Opaque | Repeat) -> Reader:
         values[name] = list(map(convert, struct.unpack_from(f">{count}{code}", data, at + width)))
         return at + width + count * item_bytes
 
-    def read_records(data: bytes, at: int, values: Values) -> int:
+    def read_records(data: bytes, at: int, values: PlainValues) -> int:
         count: int = count_at(data, at)[0]
-        values[name] = records = [Values() for _ in range(count if count < sentinel else 0)]
+        values[name] = records = [PlainValues() for _ in range(count if count < sentinel else 0)]
         at += width
         for record in records:
             at = read_record(data, at, record)
@@ -133,7 +133,7 @@ def reader_of(layout: Layout) -> Reader:
             readers.append(_scalars_reader(scalars))
         readers += [_list_reader(part) for part in parts if not isinstance(part, Scalar)]
 
-    def read(data: bytes, at: int, values: Values) -> int:
+    def read(data: bytes, at: int, values: PlainValues) -> int:
         for reader in readers:
             at = reader(data, at, values)
         return at

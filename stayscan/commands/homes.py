@@ -55,13 +55,17 @@ def homes(
     With --store, the files are added to what is stored, and every stored vehicle is printed.
     """
     from processors.errors import UserError
+    from sinks.tables.output import output_format
     from sinks.tables.targets import check_outputs
-    from stayscan.vehicles import homes
     from stayscan.vehicles.geocoding import open_geocoder
+    from stayscan.vehicles.homes import find_homes, settings_grid
+    from stayscan.vehicles.output import draw_map, write_runs
     from streams.tables.skipped import Skipped
 
+    if format is None and output and output.suffix.lower() == ".geojson":
+        format = "geojson"
     vehicles = {"method": method, "coordinates": coordinates}
-    grid = homes.settings_grid(
+    grid = settings_grid(
         eps,
         min_points,
         vehicles=vehicles,
@@ -72,6 +76,9 @@ def homes(
         prefix=prefix,
     )
     check_outputs([*(files or ()), truth, grid[0].geocoder.compounds], [output, map_page])
+    output_format("jsonl" if format == "geojson" else format, output)
+    if truth and format == "geojson":
+        raise UserError("--truth gives a table of accuracy, which has no GeoJSON form.")
     if map_page and not files:
         raise UserError("--map needs the files to draw.")
     true_homes = None
@@ -84,11 +91,11 @@ def homes(
     geocoder = open_geocoder(grid[0].geocoder) if len(grid) == 1 and not truth else None
 
     skipped = Skipped()
-    runs = homes.find_homes(files or (), grid, columns, skipped, geocoder)
-    homes.write_runs(runs, true_homes, format, output)
+    runs = find_homes(files or (), grid, columns, skipped, geocoder)
+    write_runs(runs, true_homes, format, output)
     skipped.report()
     if map_page:
-        drawn = homes.draw_map(map_page, runs, true_homes, grid[0])
+        drawn = draw_map(map_page, runs, true_homes, grid[0])
         if drawn < len(runs[0].residences):
             typer.echo(f"{map_page} is full after the first {drawn:,} vehicles.", err=True)
     if trouble := runs[0].geocoder_trouble:

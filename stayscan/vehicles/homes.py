@@ -4,24 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
-import numpy as np
-import polars as pl
 
 from processors.errors import UserError
 from processors.job import NO_RECORDS
 from processors.partitions import Partition
-from processors.vehicles.held import stays_of
 from processors.vehicles.job import VehicleJob
 from processors.vehicles.settings import VehicleSettings
 from processors.vehicles.tables import RESIDENCES
 from sinks import clock
-from sinks.geocoders.address import Address
 from sinks.geocoders.interface import Geocoder
-from sinks.maps.geojson import feature_collection
-from sinks.tables.output import Format, write_results
 from stayscan.connections import store_of
 from stayscan.settings import Settings, load_settings
 from stayscan.vehicles.job import job_of, stored_residences, writing_vehicles
@@ -31,20 +25,6 @@ from streams.tables.skipped import Skipped
 
 # Each setting holds its own copy of every vehicle.
 SETTINGS_MAX = 64
-
-TABLE_COLUMNS = {
-    **{name: name for name in ("vin", "status")},
-    **{name: f"home.{name}" for name in ("latitude", "longitude", "confidence", "nights", "since")},
-}
-CSV_COLUMNS = [
-    *("schema", "vin", "status", "version", "as_of"),
-    *(f"home.{name}" for name in ("latitude", "longitude", "gcj02.latitude", "gcj02.longitude")),
-    *(f"home.{name}" for name in ("radius_m", "confidence", "nights", "since")),
-    *(f"work.{name}" for name in ("latitude", "longitude", "gcj02.latitude", "gcj02.longitude")),
-    *("work.days", "moves"),
-]
-ADDRESS_TABLE_COLUMNS = {"compound": "home.address.compound", "address": "home.address.formatted"}
-ADDRESS_CSV_COLUMNS = [f"home.address.{name}" for name in Address.__struct_fields__]
 
 
 @dataclass
@@ -152,79 +132,3 @@ def _add_to_store(
             review_load(run.jobs, settings, skipped)
         run.residences = stored_residences(store)
     return run
-
-
-def write_runs(
-    runs: Sequence[Run],
-    truth: pl.DataFrame | None,
-    format: Format | Literal["geojson"] | None,
-    output: Path | None,
-) -> None:
-    """The accuracy if there is a truth, and otherwise the residences."""
-    if format is None and output and output.suffix.lower() == ".geojson":
-        format = "geojson"
-    label = list(runs[0].label) if len(runs) > 1 else []
-    labelled = (residence | run.label for run in runs for residence in run.decoded())
-    if format == "geojson":
-        if truth is not None:
-            raise UserError("--truth gives a table of accuracy, which has no GeoJSON form.")
-        write_results(
-            [feature_collection(labelled if label else runs[0].decoded())], "jsonl", output
-        )
-    elif truth is not None:
-        write_results(_accuracy_rows(runs, truth), format, output)
-    else:
-        table_columns = {name: name for name in label} | TABLE_COLUMNS
-        csv_columns = label + CSV_COLUMNS
-        if any(run.has_addresses for run in runs):
-            table_columns |= ADDRESS_TABLE_COLUMNS
-            csv_columns += ADDRESS_CSV_COLUMNS
-        rows = labelled if label else runs[0].residences.values()
-        write_results(rows, format, output, table_columns, csv_columns, "No vehicles.")
-
-
-def _accuracy_rows(runs: Sequence[Run], truth: pl.DataFrame) -> Iterator[dict[str, Any]]:
-    from processors.vehicles.accuracy import accuracy
-
-    for run in runs:
-        # The truth names vehicles by VIN, whatever id they are published under.
-        pairs = zip(run.residences, run.decoded(), strict=True)
-        rows = accuracy(truth, (residence | {"vin": vin.decode()} for vin, residence in pairs))
-        yield from (run.label | row for row in (rows if len(runs) == 1 else rows[:1]))
-
-
-def draw_map(
-    path: Path, runs: Sequence[Run], truth: pl.DataFrame | None, settings: Settings
-) -> int:
-    """Returns how many vehicles fitted on the page."""
-    from sinks.maps.drawing import Stays
-    from sinks.maps.page import write_map
-
-    true_homes: dict[bytes, list[tuple[float, float]]] = {}
-    if truth is not None:
-        for vin, *position in truth.select("vin", "latitude", "longitude").drop_nulls().rows():
-            true_homes.setdefault(vin.encode(), []).append((position[0], position[1]))
-
-    def panel(run: Run, vin: bytes) -> Stays:
-        job, number = run.locate(vin)
-        stays = stays_of(job.fleet, number, settings.timezone)
-        return Stays(
-            np.array([stay.latitude for stay in stays]),
-            np.array([stay.longitude for stay in stays]),
-            np.array([(stay.end - stay.start).total_seconds() for stay in stays]),
-            np.array([stay.cluster for stay in stays], int),
-            msgspec.json.decode(run.residences[vin]),
-            true_homes.get(vin, ()),
-        )
-
-    vehicles = (
-        {
-            f"{run.settings.eps:g} m, {run.settings.min_points} points": panel(run, vin)
-            for run in runs
-        }
-        for vin in runs[0].residences
-    )
-    columns = len({run.settings.min_points for run in runs})
-    return write_map(
-        path, vehicles, len(runs[0].residences), columns if 1 < columns < len(runs) else 0
-    )

@@ -25,12 +25,14 @@ def sorted_rows(
 ) -> Iterator[pl.DataFrame]:
     """Chunks of fixes and chunks of stays, by vehicle and time, as `VehicleJob.load` takes them."""
     options = read_options(settings, columns, *LAYOUTS)
-    chunks = (
-        chunk.rename({"start": "time"}, strict=False)
-        for path in paths
-        for chunk in read_vehicles(path, options, skipped)
-    )
-    for rows in sort_frames(chunks, ["vin", "time", "latitude", "longitude"]):
+
+    def chunks() -> Iterator[pl.DataFrame]:
+        for path in paths:
+            for chunk in read_vehicles(path, options, skipped):
+                yield chunk.rename({"start": "time"}, strict=False)
+        skipped.refuse_unmatched_headers()
+
+    for rows in sort_frames(chunks(), ["vin", "time", "latitude", "longitude"]):
         if "end" not in rows.columns:
             yield rows
             continue

@@ -37,6 +37,7 @@ class SortedEvents:
         frames = map(self._counted, EventReader(options, skipped, now_ms, settings).frames(paths))
         chunks = whole_ids(sort_frames(frames, ["terminal", "time_ms"], _RUN_BYTES), "terminal")
         first = next(chunks, None)
+        skipped.refuse_unmatched_headers()
         self._chunks = iter(()) if first is None else chain([first], chunks)
 
         counts = self._summed().sort("terminal", "day")

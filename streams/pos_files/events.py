@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from processors.errors import UserError
 from streams.tables.columns import Column
 from streams.tables.reader import Table
 from streams.tables.skipped import Skipped
+from streams.vehicle_files.columns import FIXES
 
 TERMINAL = Column(
     "terminal",
@@ -62,6 +64,7 @@ POS_EVENTS = (
     Column("payment", "text", ("payment_method", "支付方式", "付款方式", "支付类型")),
     Column("movement", "text", ("库存变动", "变动类型", "库存类型")),
 )
+_POSITION = tuple(column for column in FIXES if column.name in ("latitude", "longitude"))
 _GROUPED = r"^(?:[0-9]{1,3}(?:[,.'\s][0-9]{3})+(?:[.,]00?)?|[0-9]+[.,]00|[0-9]+(?:\s[0-9]+)+)$"
 
 
@@ -73,6 +76,10 @@ def is_pos_table(table: Table) -> bool:
 
 def read_lines(table: Table, stem: str, skipped: Skipped) -> Iterator[pl.DataFrame]:
     """Chunks with a terminal and whichever other columns of POS_EVENTS the table has."""
+    if not is_pos_table(table) and table.fits(_POSITION):
+        raise UserError(
+            f"{table.path} holds positions, not POS events: give it to `stayscan homes`."
+        )
     found = table.found(POS_EVENTS)
     for frame in table.read(POS_EVENTS, skipped):
         if "terminal" not in found:

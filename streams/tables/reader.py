@@ -38,7 +38,7 @@ def read_whole(path: Path, layout: Layout, options: ReadOptions, skipped: Skippe
 
 class Table:
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        self._path = source.path
+        self.path = source.path
         self._options = options
         self._sheets = sheets_of(source)
         self._headers_by_layout: dict[Layout, list[Header]] = {}
@@ -90,7 +90,7 @@ class Table:
         try:
             return NumberReader(lambda: [cells], separator).read(cells, {}).alias(cells.name)
         except AmbiguousCell as error:
-            place = f"{self._path}, column {cells.name}"
+            place = f"{self.path}, column {cells.name}"
             raise UserError(f"In {place}, {cells[error.row]!r} {error}.") from None
 
     def _headers(self, layout: Layout) -> list[Header]:
@@ -117,7 +117,11 @@ class Table:
                 if column.name not in header.positions:
                     raise UserError(header.lacks([column], self._options.headers))
                 used = header.cells[header.positions[column.name]]
-                if spellings(given)[1] not in spellings(used):
+                if spellings(given)[1] in spellings(used):
+                    skipped.unmatched_headers[given] = None
+                else:
+                    mistake = header.lacks([column], self._options.headers)
+                    skipped.unmatched_headers.setdefault(given, mistake)
                     skipped.note(f"no header {given}, so {used} was read", 1, header.sheet.place)
 
     def _filled(
@@ -132,9 +136,9 @@ class Table:
         finally:
             skipped.update(own)
         if not has_rows and own.counts:
-            raise UserError(f"No row of {self._path} can be read: {own.main_reason()}.")
+            raise UserError(f"No row of {self.path} can be read: {own.main_reason()}.")
         if not has_rows:
-            skipped.note("a header with no rows below it", 1, self._path)
+            skipped.note("a header with no rows below it", 1, self.path)
 
 
 def _as_text(header: Header, skipped: Skipped) -> Iterator[pl.DataFrame]:

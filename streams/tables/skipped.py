@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from processors.errors import UserError
 from sinks.tables.text import printable
 
 
@@ -15,6 +16,8 @@ class Skipped:
         """Flaws that cost no row."""
         self.warnings: list[str] = []
         """Whole sentences, about the input as a whole."""
+        self.unmatched_headers: dict[str, str | None] = {}
+        """The error for each header of `--column`, until a file turns out to have it."""
         self._first_places: dict[str, str] = {}
 
     def add(
@@ -32,6 +35,11 @@ class Skipped:
         self.notes.update(other.notes)
         self.warnings += other.warnings
         self._first_places = other._first_places | self._first_places
+
+    def refuse_unmatched_headers(self) -> None:
+        """For after the last file: a header that none of them has is mistyped."""
+        for mistake in filter(None, self.unmatched_headers.values()):
+            raise UserError(mistake)
 
     def main_reason(self) -> str:
         reason = self.counts.most_common(1)[0][0]

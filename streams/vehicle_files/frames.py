@@ -71,6 +71,8 @@ def hex_line_frames(source: Source) -> Iterator[RawFrames]:
 
 
 def column_frames(rows: pl.DataFrame) -> RawFrames:
-    cells = rows["frame"].str.replace_all("\n", " ", literal=True)
+    cells = rows["frame"]
+    if cells.str.contains("\n", literal=True).any():
+        cells = cells.str.replace_all("\n", " ", literal=True)
     values, indices, _ = read_hex_lines(cells.str.join("\n").cast(pl.Binary).item())
     return RawFrames(values, rows[LINE].to_numpy()[indices], "line")

@@ -70,11 +70,6 @@ class VehicleFile:
         """Whether the table has the columns of fixes, stays or trips."""
         return any(map(self.table.fits, (FIXES, STAYS, TRIPS)))
 
-    @property
-    def is_recognised(self) -> bool:
-        """Whether this is vehicle input at all. Reading one that is not raises UserError."""
-        return self.has_frames or self.has_positions
-
     def raw_frames(self) -> Iterator[RawFrames]:
         if self._is_capture:
             return frames.capture_frames(self._source)

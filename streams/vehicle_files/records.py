@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from processors.wire.envelope import Command, Flag
 from processors.wire.frames import decode_frame
-from processors.wire.values import Values
+from processors.wire.values import PlainValues
 from sinks.tables.records import as_json
 from sinks.tables.terminal import TableColumns
 from streams.tables.columns import ReadOptions
@@ -17,7 +17,7 @@ from streams.vehicle_files.reader import open_vehicle_file
 _COMMAND_NAMES = {command.value: command.name.lower().replace("_", " ") for command in Command}
 
 
-def _kind(record: Values) -> str | None:
+def _kind(record: PlainValues) -> str | None:
     if record["command"] is None:
         return None
     name = _COMMAND_NAMES.get(record["command"], f"0x{record['command']:02x}")

@@ -52,11 +52,13 @@ class TimeReader:
         if cells.dtype != pl.String:
             return self._dates(cells)
         firsts = cells.arg_unique()
+        distinct = cells.gather(firsts)
+        are_iso = distinct.str.contains(r"^20\d\d-\d\d-\d\d$").all()
         try:
-            days = self._dates(cells.gather(firsts))
+            days = distinct.str.to_date("%F", strict=False) if are_iso else self._dates(distinct)
         except AmbiguousCell as error:
             raise AmbiguousCell(firsts[error.row], str(error)) from None
-        return cells.replace_strict(cells.gather(firsts), days, default=None, return_dtype=pl.Date)
+        return cells.replace_strict(distinct, days, default=None, return_dtype=pl.Date)
 
     def _dates(self, cells: pl.Series) -> pl.Series:
         times = self._read(cells)

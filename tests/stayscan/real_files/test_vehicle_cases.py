@@ -185,3 +185,17 @@ def test_the_same_file_loaded_twice_changes_nothing(tmp_path):
         return residence, held["stays"]
 
     assert load() == load()
+
+
+def test_a_header_named_by_column_must_be_in_one_file_at_least(tmp_path):
+    usual = save(FORTNIGHT, tmp_path / "usual.csv")
+    other = save(FORTNIGHT.rename({"time": "终端时间"}), tmp_path / "other.csv")
+    flag = ("--column", "time=终端时间")
+    assert results("homes", usual, other, usual, *flag) == results("homes", usual)
+    with pytest.raises(UserError, match=r"has no column time \(or 终端时间\)"):
+        run("homes", usual, *flag)
+
+
+def test_quality_refuses_a_table_of_fixes(tmp_path):
+    with pytest.raises(UserError, match="holds positions, not POS events"):
+        run("quality", save(FORTNIGHT, tmp_path / "car.csv"))

@@ -90,6 +90,9 @@ def test_geojson_export_and_forget(stayscan, tmp_path):
     assert held["residence"]["home"] == home
     assert len(held["stays"]) > 14
 
+    refused = stayscan("export", vin, "--store", "fleet.db", "-o", "fleet.db", check=False)
+    assert "fleet.db is a database" in refused.stderr
+
     stayscan("forget", vin, "--store", "fleet.db")
     again = stayscan("homes", "fleet.bin", "--store", "fleet.db", "--format", "jsonl")
     assert len(homes(again)) == 3
