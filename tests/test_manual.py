@@ -119,6 +119,12 @@ def test_links_lead_somewhere(page):
     assert [each for each in targets if not re.match("https?:", each) and not exists(each)] == []
 
 
+@pytest.mark.parametrize("page", [page for page in PAGES if page != "CHANGELOG.md"])
+def test_the_source_files_and_settings_named_exist(page):
+    codes = [code.content for code in inline_of(page, "code_inline")]
+    assert [code for code in codes if checks.names_nothing(code)] == []
+
+
 def test_each_exemption_is_needed():
     typed = [line for page in PAGES for line in typed_on(page)]
     assert [
@@ -147,6 +153,7 @@ def test_an_untrue_example_fails(tmp_path, language, text, complaint):
         follow([Block("page", language, "", text)], terminal)
 
 
-def test_a_wrong_command_or_option_is_noticed():
+def test_a_wrong_name_is_noticed():
+    assert all(map(checks.names_nothing, ["sinks/a.py", "python -m tests.a", "worker.a_b = 1"]))
     assert checks.unknown_words("stayscan house") == ["house"]
     assert checks.unknown_words("A=1 stayscan simulate fleet -o a --cars 3") == ["--cars"]

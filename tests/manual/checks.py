@@ -77,3 +77,15 @@ def unknown_words(line):
         options = [word.partition("=")[0] for word in words if re.match(r"--?[a-z]", word)]
         unknown += [option for option in options if option not in {*known, "--help"}]
     return unknown
+
+
+def names_nothing(code):
+    """Whether inline code is a path, a module or a setting that the project does not have."""
+    if re.fullmatch(r"(processors|sinks|streams|stayscan|tests|benchmarks|deploy)/[\w./-]*", code):
+        return not (ROOT / code).exists()
+    if module := re.match(r"python -m ((?:stayscan|tests|benchmarks)\.[a-z][\w.]*)", code):
+        path = ROOT / module[1].replace(".", "/")
+        return not (path.with_suffix(".py").exists() or (path / "__main__.py").exists())
+    if (name := re.match(r"(\w+)\.([a-z]+_\w+)( =|$)", code)) and name[1] in Settings.model_fields:
+        return name[2] not in type(Settings.model_fields[name[1]].default).model_fields
+    return False
