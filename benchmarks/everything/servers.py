@@ -148,11 +148,12 @@ def work_on_consent(bench: Bench, vehicles: int) -> Run:
     _publish(cluster, (Message("consent", vin(n).encode(), WITHDRAWAL) for n in range(vehicles)))
     with bench.redis() as redis:
         bench.model.fill(redis.url, cluster.prefix, 0, vehicles)
+        # Each vehicle gets its last result, and then a tombstone.
+        count = 2 * vehicles
         usage = _work(
-            bench, cluster, redis.url, lambda admin: message_count(admin, "residences") >= vehicles
+            bench, cluster, redis.url, lambda at: message_count(at, "residences") >= count
         )
-    statuses = [each["status"] for each in settled_results(cluster, "residences").values()]
-    assert statuses == ["erased"] * vehicles
+    assert list(settled_results(cluster, "residences").values()) == [None] * vehicles
     return Run(vehicles, usage)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stayscan.commands.options import Columns, Kafka, Prefix, Store, Timezone
+from stayscan.commands.options import Columns, DateOrder, Kafka, Prefix, Store, Timezone
 from stayscan.commands.quality_options import Model, Products, Terminals
 
 app = typer.Typer(add_completion=False)
@@ -31,6 +31,7 @@ def dashboard(
     model: Model = None,
     columns: Columns = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Serve the pages and the HTTP API from the store, which is stayscan.db unless named.
 
@@ -46,6 +47,7 @@ def dashboard(
         kafka=kafka,
         prefix=prefix,
         timezone=timezone,
+        date_order=date_order,
         quality={"products": products, "terminals": terminals, "model": model},
         dashboard={"listen": listen},
     )

@@ -27,7 +27,6 @@ def demo(serve: Serve = True, listen: Listen = None) -> None:
 
     Needs no server, ignores your settings and leaves nothing behind.
     """
-    typer.echo("The first run compiles for a minute or so; later ones take seconds.", err=True)
     from processors.errors import UserError
     from stayscan.connections import store_of
     from stayscan.dashboard import serving

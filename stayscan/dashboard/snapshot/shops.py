@@ -56,6 +56,9 @@ class Shops:
         is_young = before and days < min(TELLING_DAYS_MIN, self.closed_days(before))
         return before if before and is_young else present
 
+    def is_young(self, month: str) -> bool:
+        return month >= self.present_month and self.closed_days(month) < TELLING_DAYS_MIN
+
     def month_before(self, month: str) -> str | None:
         before = date.fromordinal(date.fromisoformat(f"{month}-01").toordinal() - 1)
         return name if (name := before.isoformat()[:7]) in self.months else None

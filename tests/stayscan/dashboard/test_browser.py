@@ -131,6 +131,7 @@ def test_the_overview_counts_what_the_filters_choose(visit, server):
 
     page.get_by_label("District").select_option("城东")
     page.wait_for_url("**district=*")
+    assert "month=" not in page.url, "A bookmark would stay in this month."
     chosen = months(server, district="城东")
     grades = Counter(month["grade"] for month in chosen)
     counts = page.locator("#grades svg + b").all_text_contents()

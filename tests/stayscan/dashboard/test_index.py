@@ -144,7 +144,11 @@ def test_a_young_month_gives_way_but_says_who_is_silent_now(empty):
     silent = page[page.index('id="silent"') :]
     assert "Silent on 4 Mar" in silent and "STOPS" in silent and "SELLS" not in silent
     assert "The last sale was on 28 Feb 2026." in empty.get("/visits").text
-    assert re.search("<h1>.*March 2026", sell("SELLS", 5, 8))
+    young = empty.get("/?month=2026-03").text
+    assert "scores are still low" in young and "Against the month before" not in young
+    older = sell("SELLS", 5, 8)
+    assert re.search("<h1>.*March 2026", older)
+    assert "scores are still low" not in older and "Against the month before" in older
 
 
 def test_every_order_and_filter_gives_a_page(client):
