@@ -1,12 +1,14 @@
 """Bytes for each terminal in Redis, once its events, days and months have all filled their windows.
 
-The second row has UUIDs for ids and receipts, which cannot be stored as small steps.
+The second row has UUIDs for ids and receipts, which cannot be stored as small steps. A worker holds
+only each terminal's head and register line between checkpoints, whatever the terminal has sent.
 """
 
 import argparse
 import random
 import sys
 import tempfile
+import tracemalloc
 import uuid
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
@@ -15,7 +17,9 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.measure import print_table
-from processors.quality.stored import TABLES
+from benchmarks.stores import terminal_id, write_register
+from processors.quality.stored import DAYS as DAY_TABLE
+from processors.quality.stored import EVENTS, MONTHS, TERMINALS
 from processors.values import Values
 from sinks.clock import now_ms
 from sinks.store.opening import open_store
@@ -29,7 +33,9 @@ from tests.services.redis import Redis
 # The last day of a month is when the most days are held.
 LAST_DAY = date(2026, 8, 31)
 DAYS = 440
+KEPT = (TERMINALS, EVENTS, DAY_TABLE, MONTHS)
 TERMINALS_WANTED, BYTES_ALLOWED = 100_000, 8e9
+TERMINALS_HELD = 10_000
 
 
 def with_uuids(events: pl.DataFrame) -> pl.DataFrame:
@@ -61,7 +67,7 @@ def rows(terminals: int, redis: Redis, folder: Path) -> Iterator[Sequence[object
                     writer.checkpoint()
             part = store.partition("quality", 0)
             sizes = [
-                sum(len(value) for _, value in part.scan(table)) // terminals for table in TABLES
+                sum(len(value) for _, value in part.scan(table)) // terminals for table in KEPT
             ]
         used = (
             sum(redis.client.memory_usage(key, 0) for key in redis.client.scan_iter()) // terminals
@@ -72,15 +78,35 @@ def rows(terminals: int, redis: Redis, folder: Path) -> Iterator[Sequence[object
             sys.exit("100,000 terminals would not fit in 8 GB.")
 
 
+def worker_bytes(redis: Redis, folder: Path) -> int:
+    """Of a job that has opened many terminals and has had one more event from each."""
+    register = write_register(folder / "many.csv", TERMINALS_HELD)
+    event = b'{"terminal": "%b", "time": "2026-03-02T09:00:00Z"}'
+    events = Values.of([event % terminal_id(n).encode() for n in range(TERMINALS_HELD)])
+    with open_store(redis.url, "held") as store:
+        store.record_partition_count(1)
+        # The first round stores the terminals, and loads the code.
+        for _ in range(2):
+            tracemalloc.stop()
+            tracemalloc.start()
+            spec = quality_spec(load_settings(quality={"terminals": register}))
+            with write_directly(store, spec, 0) as writer:
+                writer.job.take(events, now_ms())
+                writer.checkpoint()
+                held = tracemalloc.get_traced_memory()[0]
+    return held // TERMINALS_HELD
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="25 terminals, not 100")
     terminals = 25 if parser.parse_args().quick else 100
     with tempfile.TemporaryDirectory(prefix="stayscan-") as folder, Redis(Path(folder)) as redis:
         print_table(
-            ("ids", "events a day", *(table.name for table in TABLES), "bytes in Redis", "100,000"),
+            ("ids", "events a day", *(table.name for table in KEPT), "bytes in Redis", "100,000"),
             rows(terminals, redis, Path(folder)),
         )
+        print(f"In the worker: {worker_bytes(redis, Path(folder)):,} bytes for each terminal.")
 
 
 if __name__ == "__main__":

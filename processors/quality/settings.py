@@ -45,10 +45,11 @@ def _checked(changes: dict[str, RuleSettings]) -> dict[str, RuleSettings]:
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | Path) else value
+    return [value] if isinstance(value, str | int | Path) else value
 
 
 RuleChanges = Annotated[dict[str, RuleSettings], AfterValidator(_checked)]
+TerminalId = Annotated[str, Field(coerce_numbers_to_str=True)]
 Input = Literal["logins", "heartbeats", "stock", "payment", "prices", "seconds"]
 
 
@@ -85,7 +86,7 @@ class QualitySettings(Section):
     """Days on which a shop may be shut without that being a sign, besides the Spring Festival."""
     clock_shift_hours: Annotated[float, Field(ge=-24, le=24)] = 0
     """Added to events' times: 8 for tills that write UTC as if it were Beijing time."""
-    clock_shift_terminals: frozenset[str] = frozenset()
+    clock_shift_terminals: Annotated[frozenset[TerminalId], BeforeValidator(_listed)] = frozenset()
     """The terminals that the shift is for. Without any, it is for all."""
     late_days: Annotated[int, Field(ge=1, le=60)] = 7
     """How many days behind its terminal's clock an event on the topic may be."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from stayscan.commands.options import Columns, Format, Output, Prefix, Store, Timezone
+from stayscan.commands.options import Columns, DateOrder, Format, Output, Prefix, Store, Timezone
 from stayscan.commands.quality_learning import calibrate, train
 from stayscan.commands.quality_options import Model, Products, Terminals
 
@@ -46,6 +46,7 @@ def score(
     model: Model = None,
     columns: Columns = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
     store: Store = None,
     prefix: Prefix = None,
 ) -> None:
@@ -62,7 +63,9 @@ def score(
     from streams.tables.skipped import Skipped
 
     quality = {"products": products, "terminals": terminals, "model": model}
-    settings = load_settings(quality=quality, timezone=timezone, store=store, prefix=prefix)
+    settings = load_settings(
+        quality=quality, timezone=timezone, date_order=date_order, store=store, prefix=prefix
+    )
     named = settings.quality
     check_outputs([*(files or ()), *named.products, named.terminals, named.model], [output])
     output_format(format, output)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from stayscan.commands.options import Columns, Files, ReportFile, Timezone
+from stayscan.commands.options import Columns, DateOrder, Files, ReportFile, Timezone
 from stayscan.commands.quality_options import Products, Terminals
 
 
@@ -31,6 +31,7 @@ def calibrate(
     terminals: Terminals = None,
     column: Columns = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Learn the rules' limits from a reference period, and write them as settings."""
     from processors.errors import UserError
@@ -39,12 +40,12 @@ def calibrate(
     from sinks.tables.files import replacing
     from sinks.tables.output import results_as_bytes, write_results
     from sinks.tables.targets import check_outputs
-    from stayscan.quality.files import measure_files
     from stayscan.quality.learning.limits import limit_rows, read_settings_file, with_limits
+    from stayscan.quality.learning.measures import measure_files
     from stayscan.settings import load_settings
 
     quality = {"products": products, "terminals": terminals}
-    settings = load_settings(timezone=timezone, quality=quality)
+    settings = load_settings(timezone=timezone, date_order=date_order, quality=quality)
     check_outputs([*files, *settings.quality.products, settings.quality.terminals], [output])
     existing = read_settings_file(output)
     days, months = measure_files(files, settings, column)
@@ -104,6 +105,7 @@ def train(
     terminals: Terminals = None,
     column: Columns = None,
     timezone: Timezone = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Train the random forest that classes terminal-months, and test it on other terminals."""
     import msgspec
@@ -113,19 +115,23 @@ def train(
     from sinks.reports.page import write_report
     from sinks.reports.training import findings, training_report
     from sinks.tables.files import replacing
-    from stayscan.analyses.running import reading
+    from sinks.tables.targets import check_outputs
     from stayscan.quality.learning.audits import read_audits, share_column_flags
     from stayscan.quality.learning.examples import labelled_months
     from stayscan.quality.learning.figures import print_figures
+    from stayscan.reading import read_options
     from stayscan.settings import load_settings
+    from streams.tables.skipped import Skipped
 
     quality = {"products": products, "terminals": terminals}
-    settings = load_settings(timezone=timezone, quality=quality)
+    settings = load_settings(timezone=timezone, date_order=date_order, quality=quality)
     inputs = [*files, *settings.quality.products, settings.quality.terminals, labels]
     event_columns, audit_columns = share_column_flags(column or [])
-    with reading(inputs, [output, report], timezone, audit_columns) as (options, skipped):
-        audits = read_audits(labels, options, skipped) if labels else None
-        months = labelled_months(files, audits, settings, event_columns, skipped)
+    check_outputs(inputs, [output, report])
+    options, skipped = read_options(settings, audit_columns), Skipped()
+    audits = read_audits(labels, options, skipped) if labels else None
+    months = labelled_months(files, audits, settings, event_columns, skipped)
+    skipped.report()
     owners = months["terminal"].to_list()
     training = train_forest(
         features_of(months), labels_of(months), owners, trees, correlation, seed

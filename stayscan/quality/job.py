@@ -19,9 +19,10 @@ from processors.quality.rows import EVENT, picked
 from processors.quality.stored import MONTHS, daily_results, read_month
 from sinks import clock
 from sinks.store.interface import Store
+from stayscan.reading import read_options
 from stayscan.settings import Settings
 from streams.direct import write_directly
-from streams.tables.columns import ReadOptions
+from streams.tables.lost_zeros import warn_of_lost_zeros
 from streams.tables.skipped import Skipped
 
 CLOCK_BEHIND = (
@@ -33,7 +34,7 @@ _MONTHS_READ_AT_ONCE = 2000
 
 def policy_of(settings: Settings, skipped: Skipped) -> Policy:
     """Reads the files that the settings name. Their readers are heavy, so only if there are any."""
-    quality, options = settings.quality, ReadOptions(settings.timezone)
+    quality, options = settings.quality, read_options(settings)
     products, register, classifier = [], None, None
     for path in quality.products:
         from streams.pos_files.price_list import read_price_list
@@ -81,6 +82,8 @@ def load_pos_files(
         extent = extent_of_load(events.keys, events.ledger, rosters, policy.calendar.day(now_ms))
         if extent is None:
             return
+        known = (key for roster in rosters for key in roster.keys)
+        warn_of_lost_zeros("terminal", [*events.keys, *policy.register, *known], skipped)
         for keys, rows in events:
             homes = np.array([key_hash(key) % count for key in keys])
             row_homes = homes[rows["terminal"]]

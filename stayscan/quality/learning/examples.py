@@ -7,7 +7,7 @@ import polars as pl
 
 from processors.errors import UserError
 from processors.learning.months import relabelled, without_stubs
-from stayscan.quality.files import measure_files
+from stayscan.quality.learning.measures import measure_files
 from stayscan.settings import Settings
 from streams.tables.skipped import Skipped
 

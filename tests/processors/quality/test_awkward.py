@@ -6,6 +6,7 @@ import pytest
 
 from processors.partitions import Partition
 from processors.quality.policy import Shop
+from processors.quality.settings import QualitySettings
 from tests.processors.quality import plain
 from tests.processors.quality.bench import (
     CODES,
@@ -69,6 +70,11 @@ def test_a_till_eight_hours_behind_is_named_and_the_setting_mends_it_alone():
 
     assert results_of(sent, clock_shift_hours=8, clock_shift_terminals=["B"]) == results_of(true)
     assert results_of(behind(true), clock_shift_hours=8) == results_of(true)
+
+
+@pytest.mark.parametrize("written", ["42", 42, [42], ["42"]])
+def test_the_terminals_to_shift_may_be_written_as_one_id_or_as_numbers(written):
+    assert QualitySettings(clock_shift_terminals=written).clock_shift_terminals == {"42"}
 
 
 def test_a_shift_makes_no_unreadable_time_readable():

@@ -39,3 +39,13 @@ def test_a_table_with_no_time_says_what_to_do(stayscan, tmp_path):
     assert refused.returncode == 1 and "--column time=" in refused.stderr
     flags = ("--column", "time=when", "--since", "2026-03-03", "--format", "jsonl")
     assert json.loads(stayscan("quality", "a.csv", *flags).stdout)["date"] == "2026-03-03"
+
+
+def test_a_registers_dates_follow_date_order_and_its_lost_zeros_are_named(stayscan, tmp_path):
+    (tmp_path / "a.csv").write_text("terminal,time\n007,2026-03-04 09:00\n")
+    (tmp_path / "register.csv").write_text("terminal,enrolled\n007,02/03/2026\n7,\n")
+    done = stayscan(
+        "quality", "a.csv", "--terminals", "register.csv", "--date-order", "dmy", "--format", "csv"
+    )
+    assert "2026-03-02" in done.stdout.splitlines()[1]
+    assert "007 and 7 count as two terminals" in done.stderr

@@ -11,8 +11,9 @@ import pytest
 from processors.errors import UserError
 from processors.quality.settings import QualitySettings
 from sinks.store.opening import open_store
-from stayscan.quality.files import measure_files, score_files
+from stayscan.quality.files import score_files
 from stayscan.quality.job import load_pos_files, stored_results
+from stayscan.quality.learning.measures import measure_files
 from stayscan.settings import load_settings
 from streams.pos_files.messages import pos_messages
 from streams.tables.columns import ReadOptions
@@ -124,6 +125,19 @@ def test_exports_loaded_one_by_one_or_twice_equal_one_load(order, save, settings
     load_pos_files([save(events)], settings, store, None, skipped)
     assert list(stored_results(store, monthly=False)) == before
     assert skipped.counts == {"repeated": len(events)}
+
+
+@pytest.mark.parametrize("others", ["", "AB"])
+def test_a_gap_of_years_is_idle_days_in_one_load_or_two(others, save, settings, store):
+    earlier, later = (
+        [event for terminal in "T" + others for event in trading(terminal, *days)]
+        for days in (range(-1095, -1085), range(22, 32))
+    )
+    results = scored([save(earlier + later)], settings)
+    plain.assert_agrees(results, plain.score(earlier + later, CODES, SHANGHAI))
+    for events in (earlier, later, later):
+        load_pos_files([save(events)], settings, store, None, Skipped())
+    assert stored(store) == results
 
 
 def test_a_trimmed_store_says_what_it_can_no_longer_add(save, store):
