@@ -3,13 +3,12 @@
 import codecs
 from collections.abc import Iterable, Iterator
 from io import IncrementalNewlineDecoder
-from itertools import chain
 from pathlib import Path
 
 from processors.errors import UserError
 
-ENCODINGS = ("utf-8", "utf-8-sig", "gb18030", "utf-16")
-_ASCII = bytes(range(128))
+# In order of preference: accented UTF-8 is valid GB18030 too, and can look likelier as that.
+ENCODINGS = ["utf_8", "gb18030", "utf_16", "utf_32"]
 # The longest frame takes 200 kB as spaced hex.
 LINE_BYTES_MAX = 4 << 20
 
@@ -37,13 +36,26 @@ def utf8_lines(blocks: Iterable[bytes], path: Path) -> Iterator[bytes]:
 def decoded(blocks: Iterable[bytes], path: Path) -> Iterator[str]:
     blocks = iter(blocks)
     for block in blocks:
-        if block.isascii():
-            yield block.decode()
-            continue
-        import chardet
+        # ASCII says nothing of the encoding, and may go on for gigabytes.
+        if not block.isascii():
+            following = next(blocks, b"")
+            block += following
+            encoding = _encoding(block, not following, path)
+            decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+            yield decoder.decode(block).removeprefix("\ufeff")
+            yield from map(decoder.decode, blocks)
+            yield decoder.decode(b"", final=True)
+            return
+        yield block.decode("ascii")
 
-        sample = block.lstrip(_ASCII).replace(b"\0", b"")
-        found = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding=None)
-        if not found["encoding"]:
-            raise UserError(f"{path} is not text in UTF-8, GBK or UTF-16; save it as CSV UTF-8.")
-        yield from codecs.iterdecode(chain([block], blocks), found["encoding"], "replace")
+
+def _encoding(block: bytes, is_whole: bool, path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    # The sample must end between characters, and no character goes on after such a byte.
+    end = next((at for at in range(len(block) & ~3, 0, -4) if block[at - 1] < ord("0")), None)
+    sample = block if is_whole else block[:end]
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not matches:
+        raise UserError(f"{path} is not text in UTF-8, GBK or UTF-16; save it as CSV UTF-8.")
+    return min((match.encoding for match in matches), key=ENCODINGS.index)

@@ -18,7 +18,7 @@ from streams.tables.source import Source
 
 HEX_FRAME = rf"(?:0[xX])?2([34])(?:[ ,:-]*(?:0[xX])?[0-9a-fA-F]{{2}}){{{DATA_AT},}}"
 """A frame as text, well enough to tell what a file holds."""
-_HEX_LINE = re.compile(rf"^[\ufeff \t\"']*{HEX_FRAME}[ \t\"',;]*$", re.MULTILINE)
+_HEX_LINE = re.compile(rf"^[ \t\"']*{HEX_FRAME}[ \t\"',;]*$", re.MULTILINE)
 # A header with a flag and an encryption byte that no text has.
 _BINARY_START = re.compile(rb"(?:##|\$\$).[\x01-\x07\xfe].{17}[\x01-\x05]", re.DOTALL)
 _BLANK = b" \t\r\n"

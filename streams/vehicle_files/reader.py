@@ -18,6 +18,7 @@ from streams.tables.skipped import Skipped
 from streams.tables.source import Source, open_source
 from streams.vehicle_files import frames, rows
 from streams.vehicle_files.columns import FIXES, FRAMES, STAYS, TRIPS
+from streams.vehicle_files.doubts import doubts_about
 from streams.vehicle_files.frames import RawFrames
 
 ID_BYTES_MAX = 64
@@ -142,8 +143,12 @@ class VehicleFile:
                 )
             if chunk.height:
                 tidy = {FIXES: rows.table_fixes, STAYS: rows.table_stays, TRIPS: rows.trip_ends}
+                chunk = tidy[layout](chunk)
+                if layout is FIXES and not has_rows:
+                    for doubt in doubts_about(chunk, found):
+                        self._skipped.note(doubt, 1, self._source.path)
                 has_rows = True
-                yield tidy[layout](chunk)
+                yield chunk
         if not has_rows and self._skipped.counts.total() > before:
             raise UserError(
                 f"No row of {self._source.path} can be read: {self._skipped.main_reason()}."

@@ -14,7 +14,7 @@ OTHER_FORMATS = {
     rb"Rar!|7z\xbc\xaf|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\0 ]": "an archive",
     rb"(?i:(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table|meta|head))": "a web page or XML",
 }
-_JSON_START = re.compile(r'\ufeff?(?:\s*(?:#|//|```).*\n)*\s*(\[\s*)?\{\s*["}]')
+_JSON_START = re.compile(r'(?:\s*(?:#|//|```).*\n)*\s*(\[\s*)?\{\s*["}]')
 
 
 def sheets_of(source: Source) -> list[Sheet]:

@@ -199,3 +199,25 @@ def test_a_header_named_by_column_must_be_in_one_file_at_least(tmp_path):
 def test_quality_refuses_a_table_of_fixes(tmp_path):
     with pytest.raises(UserError, match="holds positions, not POS events"):
         run("quality", save(FORTNIGHT, tmp_path / "car.csv"))
+
+
+@pytest.mark.parametrize(
+    ("table", "flags"),
+    [
+        (
+            FORTNIGHT.rename({"latitude": "lon", "longitude": "lat"}),
+            "--column latitude=lon --column longitude=lat",
+        ),
+        (
+            FORTNIGHT.with_columns(pl.col("latitude") + pl.int_range(pl.len()) / 1e9, 定位状态=1),
+            "--column position_valid=定位状态",
+        ),
+    ],
+    ids=["swapped", "1 for valid"],
+)
+def test_columns_that_mean_something_else_get_their_remedy(tmp_path, table, flags):
+    path = save(table, tmp_path / "car.csv")
+    assert flags in run("homes", path)[1]
+    (residence,), told = run("homes", path, "--format", "jsonl", *flags.split())
+    assert metres_from(residence["home"], HOME) < 5
+    assert told == ""

@@ -147,6 +147,17 @@ def test_file_that_breaks_off_loses_only_its_last_row(tmp_path):
     assert (frame.height, skipped.counts) == (30, {"a last line that is cut short": 1})
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gb18030", "utf-16"])
+@pytest.mark.parametrize(
+    "name", ["条", "联通", "微信", "钻石(喜庆)", "蒙特(二号木盒10支装)", "béaäé"]
+)
+@pytest.mark.parametrize("count", [1, 300])
+def test_names_survive_each_encoding(tmp_path, monkeypatch, encoding, name, count):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1001)
+    path = saved(tmp_path, ("id,name" + f"\n1,{name}" * count).encode(encoding))
+    assert rows(path, [Column("name")]) == [(name,)] * count
+
+
 def test_accented_utf8_is_not_taken_for_gbk(tmp_path):
     name = "Zoë Müller-Façadî"
     frame, _ = read(saved(tmp_path, HEADER + FIRST.replace("007", name) * 200))
