@@ -5,6 +5,8 @@ python -m tests.services.install [PROGRAM ...]
 
 import asyncio
 import os
+import re
+import shlex
 import shutil
 import ssl
 import subprocess
@@ -128,16 +130,29 @@ def _install_from_conda_forge(packages, folder):
 def _install_chromium():
     if os.geteuid() == 0 and shutil.which("apt-get"):
         _apt("install", "--yes", "--no-install-recommends", "chromium")
+    elif shutil.which("apt-cache") and _run("apt-cache", "pkgnames", "chromium-common"):
+        _unpack_chromium()
     else:
         home = {"PLAYWRIGHT_BROWSERS_PATH": str(TOOLS / "playwright")}
         _run(sys.executable, "-m", "playwright", "install", "chromium", env=os.environ | home)
 
 
-def _unpack_debian(package):
+def _unpack_chromium():
+    plan = _run("apt-get", "install", "--simulate", "--no-install-recommends", "chromium")
+    _unpack_debian(*{"chromium", "chromium-common", *re.findall(r"(?m)^Inst (\S+)", plan)})
+    libraries = ":".join(sorted({str(path.parent) for path in UNPACKED.glob("**/lib*.so*")}))
+    browser = shlex.quote(str(UNPACKED / "usr/lib/chromium/chromium"))
+    # Debian's own script looks under /usr.
+    (UNPACKED / "usr/bin/chromium").write_text(
+        f'#!/bin/sh\nLD_LIBRARY_PATH={shlex.quote(libraries)} exec {browser} "$@"\n'
+    )
+
+
+def _unpack_debian(*packages):
     """Needs no root, and starts no service as installing would."""
     UNPACKED.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        _apt("download", package, cwd=folder)
+        _apt("download", *packages, cwd=folder)
         for archive in Path(folder).glob("*.deb"):
             _run("dpkg-deb", "--extract", archive, UNPACKED)
 
