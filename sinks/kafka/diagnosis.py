@@ -1,4 +1,4 @@
-"""Why Kafka cannot be reached. Both clients report a timeout, whatever the cause was."""
+"""Whether Kafka can be reached. Both clients would retry, and then report only a timeout."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -6,24 +6,35 @@ from concurrent.futures import ThreadPoolExecutor
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import KafkaError
 
-from sinks.kafka.cluster import Cluster
+from sinks.kafka.cluster import Cluster, KafkaUnavailable
 
-TIMEOUT_S = 5
+TIMEOUT_S = 8
 
 
-def connection_error(cluster: Cluster) -> BaseException | None:
-    """What goes wrong with a bare connection to one of the brokers. Blocks."""
+def check_connection(cluster: Cluster) -> None:
+    """Raises UserError, with the cause, unless one of the brokers takes a connection. Blocks."""
+    # The caller's thread may already run an event loop.
+    with ThreadPoolExecutor(1) as thread:
+        if error := thread.submit(asyncio.run, _try_all(cluster)).result():
+            raise cluster.explain(error)
+
+
+async def _try_all(cluster: Cluster) -> Exception | None:
     options = cluster.client_options()
-    host, port, _ = collect_hosts(options.pop("bootstrap_servers"))[0]
 
-    async def connect() -> None:
-        async with asyncio.timeout(TIMEOUT_S):
-            (await create_conn(host, port, **options)).close()
+    async def connect(host: str, port: int) -> Exception | None:
+        try:
+            async with asyncio.timeout(TIMEOUT_S):
+                (await create_conn(host, port, **options)).close()
+        except (KafkaError, OSError, EOFError) as error:
+            return error
+        return None
 
-    try:
-        # The caller's thread may already run an event loop.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, connect()).result()
-    except (KafkaError, OSError, EOFError) as error:
-        return error
-    return None
+    hosts = collect_hosts(options.pop("bootstrap_servers"))
+    errors = []
+    for attempt in asyncio.as_completed([connect(host, port) for host, port, _ in hosts]):
+        if not (error := await attempt):
+            return None
+        errors.append(error)
+    # A refused password says more than a broker that is down.
+    return min(errors, key=lambda error: isinstance(cluster.explain(error), KafkaUnavailable))

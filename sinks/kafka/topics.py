@@ -10,12 +10,11 @@ from kafka.admin import OffsetSpec
 
 from processors.errors import UserError
 from sinks.kafka.cluster import Cluster
-from sinks.kafka.diagnosis import connection_error
+from sinks.kafka.diagnosis import check_connection
 from sinks.store.interface import DEFAULT_PARTITION_COUNT
 
 DAY_MS = 86_400_000
 TIMEOUT_MS = 10_000
-CONNECT_TIMEOUT_MS = 3_000
 
 # Kafka removes nothing from the segment it is writing, so each kind starts a new one daily.
 _INPUT = {"cleanup.policy": "delete", "retention.ms": 7 * DAY_MS, "segment.ms": DAY_MS}
@@ -51,21 +50,14 @@ class Admin:
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        try:
-            self.client = self._connect(CONNECT_TIMEOUT_MS)
-        except errors.KafkaError:
-            if cause := connection_error(cluster):
-                raise cluster.explain(cause) from None
-            with kafka_errors(cluster):
-                self.client = self._connect(TIMEOUT_MS)
-
-    def _connect(self, timeout_ms: int) -> KafkaAdminClient:
-        return KafkaAdminClient(
-            **self.cluster.client_options(),
-            bootstrap_timeout_ms=timeout_ms,
-            request_timeout_ms=TIMEOUT_MS,
-            reconnect_backoff_max_ms=1_000,
-        )
+        check_connection(cluster)
+        with kafka_errors(cluster):
+            self.client = KafkaAdminClient(
+                **cluster.client_options(),
+                bootstrap_timeout_ms=TIMEOUT_MS,
+                request_timeout_ms=TIMEOUT_MS,
+                reconnect_backoff_max_ms=1_000,
+            )
 
     def describe(self, names: Iterable[str]) -> dict[str, TopicInfo]:
         """Leaves out the topics that do not exist."""

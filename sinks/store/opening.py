@@ -1,9 +1,12 @@
 """From the --store setting to a store."""
 
+import re
 from pathlib import Path
 
 from processors.errors import UserError
 from sinks.store.interface import Store
+
+_SERVER = re.compile(r".*:\d{2,5}(/\d*)?")
 
 
 def open_store(location: str, prefix: str, create: bool = True) -> Store:
@@ -13,7 +16,10 @@ def open_store(location: str, prefix: str, create: bool = True) -> Store:
     if not is_url:
         from sinks.store.sqlite import SqliteStore
 
-        store = SqliteStore(Path(location).expanduser(), prefix, create)
+        path = Path(location).expanduser()
+        if _SERVER.fullmatch(location) and not path.exists():
+            raise UserError("The store looks like a server's address: put redis:// before it.")
+        store = SqliteStore(path, prefix, create)
     elif scheme in ("redis", "rediss"):
         from sinks.store.redis import RedisStore
 

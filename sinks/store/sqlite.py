@@ -1,6 +1,5 @@
 """The store in one SQLite file, for use with no server."""
 
-import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -53,7 +52,10 @@ class SqliteStore(Store):
             if not create:
                 raise UserError(f"There is no store at {path}: name one with --store.")
             # It holds homes. SQLite gives its side files the same mode.
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            try:
+                path.touch(0o600)
+            except OSError as error:
+                raise UserError(f"The store {path} cannot be created: {error.strerror}.") from None
         self._lock = threading.RLock()
         with self._errors():
             self._database = sqlite3.connect(

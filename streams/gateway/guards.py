@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from processors.errors import UserError
 from processors.wire.envelope import ID_BYTES
 from streams.address import Address
+from streams.certificates import server_context
 from streams.gateway.settings import GatewaySettings
 
 
@@ -23,18 +24,14 @@ def require_guard(settings: GatewaySettings, address: Address) -> None:
 def tls_context(settings: GatewaySettings) -> ssl.SSLContext | None:
     if not (file := settings.certificate_file):
         return None
-    # Unlike the default context, this trusts none of the system's authorities.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    try:
-        # An empty password fails on an encrypted key, where none would prompt for one.
-        context.load_cert_chain(file, settings.key_file, password="")
-        if file := settings.client_ca_file:
+    context = server_context(file, settings.key_file)
+    if file := settings.client_ca_file:
+        try:
             context.load_verify_locations(file)
-            context.verify_mode = ssl.CERT_REQUIRED
-    except OSError as error:
-        raise UserError(
-            f"The gateway's certificate {file} or its key cannot be used: {error.strerror}."
-        ) from None
+        except OSError as error:
+            cause = "PEM is needed" if isinstance(error, ssl.SSLError) else error.strerror
+            raise UserError(f"The certificate {file} cannot be used: {cause}.") from None
+        context.verify_mode = ssl.CERT_REQUIRED
     return context
 
 

@@ -9,6 +9,7 @@ import sys
 import pytest
 from kafka.admin import ConfigResource
 
+from sinks.kafka.cluster import Cluster
 from sinks.kafka.messages import Message
 from sinks.kafka.publisher import publish
 from sinks.kafka.topics import Admin
@@ -52,7 +53,7 @@ def test_topics_are_compacted_or_expire_and_keep_their_count(run, topics):
     }
 
 
-def test_missing_services_get_one_sentence(run, stayscan, redis):
+def test_missing_services_get_one_sentence_and_leave_no_file(run, stayscan, topics, tmp_path):
     nowhere = f"127.0.0.1:{free_port()}"
     for finished, words in [
         (
@@ -60,12 +61,19 @@ def test_missing_services_get_one_sentence(run, stayscan, redis):
             f"Kafka at {nowhere} does not answer",
         ),
         (run("worker", "--store", f"redis://{nowhere}", check=False), "cannot be used"),
-        (run("worker", "--store", redis.url, check=False), "run `stayscan topics`"),
+        (stayscan("worker", "--kafka", nowhere, check=False), "does not answer"),
+        (stayscan("worker", "--kafka", topics.brokers, check=False), "run `stayscan topics`"),
         (run("tail", "homes", check=False), "choose frames, pos"),
     ]:
         assert finished.returncode == 1
         assert words in finished.stderr
         assert finished.stderr.count("\n") == 1
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_one_broker_that_answers_is_enough(topics):
+    with Admin(Cluster(f"127.0.0.1:{free_port()},{topics.brokers}", topics.prefix)) as admin:
+        assert admin.require(["pos"])["pos"].partition_count == 3
 
 
 def test_tail_follows_and_shows_the_highest_version(run, topics):
