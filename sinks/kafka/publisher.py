@@ -17,7 +17,7 @@ from processors.partitions import key_hash
 from sinks.clock import now_ms
 from sinks.kafka.cluster import Cluster
 from sinks.kafka.messages import Message
-from sinks.kafka.topics import require_topics
+from sinks.kafka.topics import INPUT_TOPICS, require_topics
 
 # Half of what a broker takes by default.
 BATCH_BYTES = 512 << 10
@@ -25,7 +25,8 @@ BATCH_BYTES = 512 << 10
 MESSAGES_AT_ONCE = 20_000
 DEADLINE_S = 30
 
-_key_hash = lru_cache(maxsize=1 << 16)(key_hash)
+# Only for input, whose keys recur and are short. A rejected message's may be any garbage.
+_id_hash = lru_cache(maxsize=1 << 16)(key_hash)
 
 
 class Publisher:
@@ -97,7 +98,8 @@ class Publisher:
                 numbers = await self._producer.partitions_for(self._cluster.topic(message.topic))
                 row = filling[message.topic] = [None] * len(numbers)
             key = message.key
-            number = (anywhere if key is None else _key_hash(key)) % len(row)
+            hash_of = _id_hash if message.topic in INPUT_TOPICS else key_hash
+            number = (anywhere if key is None else hash_of(key)) % len(row)
             headers = list(message.headers)
             batch = row[number]
             # A new batch takes any one message, and a full one answers None.

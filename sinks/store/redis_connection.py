@@ -33,6 +33,8 @@ class RedisConnection:
             "socket_timeout": TIMEOUT_S,
             "socket_connect_timeout": TIMEOUT_S / 2,
             "socket_keepalive": True,
+            # After each read, a thread that loads a partition waits its turn at the interpreter.
+            "socket_read_size": 2 << 20,
             "protocol": 2,
         }
         try:

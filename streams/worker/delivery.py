@@ -4,10 +4,11 @@ import asyncio
 import logging
 import time
 from collections import Counter
+from itertools import chain
 
 from processors.job import JobSpec
 from sinks.kafka.cluster import KafkaUnavailable
-from sinks.kafka.messages import decode_entry
+from sinks.kafka.messages import Message, decode_entry
 from sinks.kafka.publisher import Publisher
 from sinks.monitoring import metrics
 from streams.checkpoints import OwnedPartition
@@ -15,11 +16,41 @@ from streams.checkpoints import OwnedPartition
 log = logging.getLogger(__name__)
 
 
+class Courier:
+    """Publishes as one all that has come due while the last send was on its way.
+
+    The producer takes one batch for a partition in each round trip. Outboxes that went one by one
+    would queue for each partition in turn, and some for ever if Kafka is slow.
+    """
+
+    def __init__(self, publisher: Publisher) -> None:
+        self._publisher = publisher
+        self._waiting: list[list[Message]] = []
+        self._sent_count = 0
+        self._turn = asyncio.Lock()
+
+    async def publish(self, messages: list[Message]) -> None:
+        """Returns once Kafka has them, however long that takes."""
+        self._waiting.append(messages)
+        ticket = self._sent_count + len(self._waiting)
+        async with self._turn:
+            while self._sent_count < ticket:
+                due = self._waiting.copy()
+                try:
+                    await self._publisher.publish(chain(*due))
+                except KafkaUnavailable as error:
+                    log.warning("Results are waiting. %s", error)
+                    await asyncio.sleep(1)
+                else:
+                    del self._waiting[: len(due)]
+                    self._sent_count += len(due)
+
+
 class Delivery:
     """Empties one owner's outbox."""
 
-    def __init__(self, owned: OwnedPartition, spec: JobSpec, publisher: Publisher) -> None:
-        self._owned, self._spec, self._publisher = owned, spec, publisher
+    def __init__(self, owned: OwnedPartition, spec: JobSpec, courier: Courier) -> None:
+        self._owned, self._spec, self._courier = owned, spec, courier
         self.waiting_messages = 0
         self.waiting_since: float | None = None
 
@@ -30,13 +61,7 @@ class Delivery:
             return
         messages = [message for entry in outbox for message in decode_entry(entry)]
         self.waiting_messages, self.waiting_since = len(messages), time.monotonic()
-        while True:
-            try:
-                await self._publisher.publish(messages)
-                break
-            except KafkaUnavailable as error:
-                log.warning("Results are waiting. %s", error)
-                await asyncio.sleep(1)
+        await self._courier.publish(messages)
         self.waiting_messages, self.waiting_since = 0, None
         for topic, count in Counter(message.topic for message in messages).items():
             if topic in self._spec.output_topics:

@@ -16,6 +16,7 @@ from sinks.monitoring import metrics
 from sinks.store.interface import StoreUnavailable
 from streams.kafka.fetching import Source
 from streams.worker.assignment import Assignment
+from streams.worker.memory import keep_tidy
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class Monitor:
         self._assignment = assignment
         assignment.spawn(self._tick(assignment))
         assignment.spawn(self._watch_store(assignment))
+        assignment.spawn(keep_tidy(assignment))
         assignment.spawn(self._watch_topics(assignment, topics))
 
     async def _watch_store(self, assignment: Assignment) -> None:

@@ -63,7 +63,7 @@ class Reconciler:
             since_ms, foreign_below = max(min(times_ms) - CLOCK_SKEW_MS_MAX, 0), math.inf
         for topic in self._spec.output_topics:
             numbers = range(self._topics[topic].partition_count)
-            async with services.opening:
+            async with services.opening[self._spec.name]:
                 bounds = await asyncio.to_thread(services.admin.bounds, topic, numbers, since_ms)
             # A key stays in one partition of its topic, so one at a time is held.
             for number, (first, end) in bounds.items():

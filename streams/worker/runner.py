@@ -115,7 +115,7 @@ class Runner:
 
     async def _open(self) -> bool:
         self._out_of_range = False
-        async with self._services.opening:
+        async with self._services.opening[self.spec.name]:
             if self._paused:
                 return False
             arguments = (self.spec, self.source, self._owner, self._on_loss)

@@ -1,8 +1,6 @@
 """A worker's life: check, warm up, join the group, drain."""
 
 import asyncio
-import ctypes
-import gc
 import logging
 import os
 import signal
@@ -22,9 +20,11 @@ from sinks.monitoring.logs import log_as_json
 from sinks.monitoring.probes import serve_probes
 from sinks.store.interface import Store
 from streams.address import Address
-from streams.kafka.fetching import RESPONSE_BYTES_MAX, Fetcher
+from streams.kafka.fetching import Fetcher
 from streams.worker.app import App, build_app
 from streams.worker.assignment import Assignment, SideTask
+from streams.worker.delivery import Courier
+from streams.worker.memory import tune_memory
 from streams.worker.monitor import Monitor
 from streams.worker.reconciling import Reconciler
 from streams.worker.rejects import REJECTED_TOPIC
@@ -35,7 +35,6 @@ from streams.worker.transport import BatchConsumer
 log = logging.getLogger(__name__)
 
 LEAVE_TIMEOUT_S = 4
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def run_worker(
@@ -64,14 +63,15 @@ def run_worker(
         log.info("Starting.", extra={"kafka": cluster.brokers, "store": store.label})
         # Compiling can outlast a rebalance, so it is done before the group waits for this worker.
         warm_up()
-        _tune_memory()
+        tune_memory()
 
         async def run() -> NoReturn:
             async with (
                 Publisher(cluster) as publisher,
                 Fetcher(cluster, settings.fetch_bytes) as fetcher,
             ):
-                assignment = Assignment(Services(settings, cluster, admin, publisher, store), specs)
+                couriers = {spec.name: Courier(publisher) for spec in specs}
+                assignment = Assignment(Services(settings, cluster, admin, couriers, store), specs)
                 monitor.watch(assignment, topics)
                 for spec in specs:
                     assignment.spawn(Reconciler(assignment, spec, topics).run())
@@ -134,13 +134,3 @@ def _exit(status: int) -> NoReturn:
     """Faust's shutdown, and any thread that waits for a server, can hang for ever."""
     sys.stderr.flush()
     os._exit(status)
-
-
-def _tune_memory() -> None:
-    # What start-up has built lives for ever, and need not be searched for cycles.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    # glibc would hand each fetch's buffers back to the kernel, and fault them in again.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 2 * RESPONSE_BYTES_MAX)
-        mallopt(_M_TRIM_THRESHOLD, 8 * RESPONSE_BYTES_MAX)

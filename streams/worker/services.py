@@ -1,12 +1,14 @@
 """What the partitions of one worker share."""
 
 import asyncio
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sinks.kafka.cluster import Cluster
-from sinks.kafka.publisher import Publisher
 from sinks.kafka.topics import Admin
 from sinks.store.interface import Store
+from streams.worker.delivery import Courier
 from streams.worker.settings import WorkerSettings
 
 
@@ -15,10 +17,11 @@ class Services:
     settings: WorkerSettings
     cluster: Cluster
     admin: Admin
-    publisher: Publisher
+    couriers: Mapping[str, Courier]
+    """By job, so that one job's flood does not hold up the other's results."""
     store: Store
     store_answers: bool = True
     """While it does not, partitions leave it alone: each try could block them all."""
     partitions_assigned: int = 0
-    opening: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Partitions open one by one: the admin client refuses more than a few requests at once."""
+    opening: Mapping[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    """A job's partitions open one by one: the admin client takes only a few requests at once."""

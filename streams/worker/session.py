@@ -45,7 +45,7 @@ class Session:
         self.owned = OwnedPartition(services.store.partition(spec.name, source.number), spec, owner)
         self.owned.outbox = self.owned.lease.outbox()
         self.opened_ms = now_ms()
-        self.delivery = Delivery(self.owned, spec, services.publisher)
+        self.delivery = Delivery(self.owned, spec, services.couriers[spec.name])
         try:
             self._find_start(on_loss)
         except UserError:

@@ -12,7 +12,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 import aiokafka
-from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage, Message
@@ -20,6 +19,7 @@ from faust.types import TP, ConsumerMessage, Message
 from streams.kafka.fetching import Fetcher, Source
 from streams.kafka.record_batches import Batch
 from streams.worker.assignment import Assignment
+from streams.worker.sharing import Assignor
 
 FAUST_LOG = logging.getLogger("faust")
 COMMIT_TIMEOUT_S = 3
@@ -48,7 +48,7 @@ class GroupThread(driver.AIOKafkaConsumerThread):
         return aiokafka.AIOKafkaConsumer(
             **services.cluster.client_options(),
             group_id=services.cluster.group,
-            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            partition_assignment_strategy=[Assignor],
             enable_auto_commit=False,
             session_timeout_ms=session_timeout_ms,
             heartbeat_interval_ms=min(session_timeout_ms // 4, 1000),

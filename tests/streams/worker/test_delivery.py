@@ -6,12 +6,13 @@ import json
 import pytest
 
 from sinks.kafka.cluster import Cluster
+from sinks.kafka.messages import Message
 from sinks.kafka.publisher import Publisher
 from sinks.store.interface import Fenced, Owner
 from sinks.store.opening import open_store
 from streams.checkpoints import RECONCILED_STEP_MS, OwnedPartition, Position
 from streams.direct import write_directly
-from streams.worker.delivery import Delivery
+from streams.worker.delivery import Courier, Delivery
 from tests.services.workers import records
 from tests.streams.worker.counting import COUNTING, TOTALS
 
@@ -38,7 +39,7 @@ def counts(topics):
 def test_owner_fenced_after_sending_cannot_trim(store, topics):
     async def story():
         async with Publisher(topics) as publisher:
-            frozen = Delivery(checkpointed(store, 1, b"a:1"), COUNTING, publisher)
+            frozen = Delivery(checkpointed(store, 1, b"a:1"), COUNTING, Courier(publisher))
             checkpointed(store, 2, b"a:1")
             with pytest.raises(Fenced):
                 await frozen.empty_outbox()
@@ -51,14 +52,29 @@ def test_result_that_kafka_has_not_acknowledged_stays_in_the_outbox(store, topic
     async def story():
         async with Publisher(Cluster(topics.brokers, "no-such-topics"), deadline_s=0.2) as lost:
             with pytest.raises(TimeoutError):
-                await asyncio.wait_for(Delivery(owned, COUNTING, lost).empty_outbox(), 0.5)
+                await asyncio.wait_for(Delivery(owned, COUNTING, Courier(lost)).empty_outbox(), 0.5)
         async with Publisher(topics) as publisher:
-            await Delivery(checkpointed(store, 2), COUNTING, publisher).empty_outbox()
+            await Delivery(checkpointed(store, 2), COUNTING, Courier(publisher)).empty_outbox()
 
     owned = checkpointed(store, 1, b"a:1")
     asyncio.run(story())
     assert counts(topics) == [1]
     assert checkpointed(store, 3).outbox == []
+
+
+def test_outboxes_that_come_due_together_each_arrive_once_before_their_call_returns(topics):
+    async def send(courier, count):
+        await asyncio.sleep(count % 3 / 1000)
+        await courier.publish([Message("residences", b"a", b'{"count": %d}' % count)])
+        return count in await asyncio.to_thread(counts, topics)
+
+    async def story():
+        async with Publisher(topics) as publisher:
+            courier = Courier(publisher)
+            return await asyncio.gather(*(send(courier, count) for count in range(6)))
+
+    assert all(asyncio.run(story()))
+    assert sorted(counts(topics)) == list(range(6))
 
 
 def test_how_far_results_are_reconciled_outlasts_idleness_and_direct_writers(store):
