@@ -74,9 +74,11 @@ def shelf_model(tmp_path_factory):
         folder.mkdir(exist_ok=True)
         labels = draw_labelled(folder, range(4))
         steps = ["--detector-steps", "45", "--embedding-steps", "12"]
-        subprocess.run(
+        finished = subprocess.run(
             [sys.executable, "-m", "stayscan", "shelf", "train", labels, *steps],
             cwd=folder,
-            check=True,
+            capture_output=True,
+            text=True,
         )
+        assert finished.stderr.endswith("Saved shelf.safetensors.\n"), finished.stderr
     return model

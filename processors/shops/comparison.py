@@ -41,16 +41,26 @@ class Trial:
     def sizes(self) -> list[int]:
         return sorted(np.bincount(self.labels).tolist())
 
+    @property
+    def sizes_text(self) -> str:
+        """A density method may find hundreds of clusters, too many to list for a person."""
+        sizes = self.sizes
+        return (
+            " / ".join(f"{size:,}" for size in sizes)
+            if len(sizes) <= 10
+            else f"{len(sizes)} clusters"
+        )
+
     def ranked_by(self, values: Floats) -> Labels:
         """The labels renumbered, so that cluster 0 has the highest mean of the shops' values."""
         means = np.bincount(self.labels, values) / np.bincount(self.labels)
         return np.argsort(np.argsort(-means, kind="stable"))[self.labels]
 
-    def as_row(self) -> dict[str, object]:
+    def as_row(self, brief: bool) -> dict[str, object]:
         return {
             "method": self.method.name,
             "silhouette": self.silhouette,
-            "sizes": self.sizes,
+            "sizes": self.sizes_text if brief else self.sizes,
             "noise": self.noise,
             "seconds": round(self.seconds, 4),
         }

@@ -34,9 +34,9 @@ class Tiers:
     """The best of each method."""
     left_out: list[Method]
 
-    def comparison(self) -> list[dict[str, object]]:
+    def comparison(self, brief: bool = False) -> list[dict[str, object]]:
         """One row for each method."""
-        rows = [trial.as_row() | {"verdict": self.verdict(trial)} for trial in self.compared]
+        rows = [trial.as_row(brief) | {"verdict": self.verdict(trial)} for trial in self.compared]
         return rows + [
             dict.fromkeys(rows[0])
             | {"method": method.name, "verdict": f"left out above {method.shops_max:,} shops"}

@@ -106,7 +106,7 @@ def _days_off(dates: NDArray[np.int64], flow: Floats) -> NDArray[np.bool_]:
     has_begun, goes_on = flow.cumsum(axis=1) > 0, flow[:, ::-1].cumsum(axis=1)[:, ::-1] > 0
     usual = flow.sum(axis=0)
     is_whole = (has_begun & goes_on) @ usual >= WHOLE_DAY_SHARE_MIN * usual.sum()
-    is_working = np.is_busday(days) & is_whole
+    is_working: NDArray[np.bool_] = np.is_busday(days) & is_whole
     if monthly or dates[0] == _UNDATED or not is_working.any():
         return np.zeros(len(dates), np.bool_)
     weekdays = flow[is_working]

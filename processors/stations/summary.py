@@ -12,7 +12,8 @@ def hours_sentence(types: StationTypes) -> str:
     sentence = f"The peaks are {span(types.hours.morning)} and {span(types.hours.evening)}."
     if profiles.dates_left_out:
         dates = profiles.dates_used + profiles.dates_left_out
-        sentence += f" Without weekends, holidays and part days, {profiles.dates_used} of {dates} days count."
+        sentence += " Without weekends, holidays and part days, "
+        sentence += f"{profiles.dates_used} of {dates} days count."
     return sentence
 
 

@@ -59,7 +59,9 @@ def methods_plot(tiers: Tiers) -> Plot:
     drawn = _drawn(tiers)
     centred = tiers.points[drawn] - tiers.points[drawn].mean(axis=0)
     variances, components = np.linalg.eigh(centred.T @ centred)
-    plane = (centred @ components[:, [-1, -2]]).round(6)
+    leading = components[:, [-1, -2]]
+    # An eigenvector's sign is arbitrary. This puts more trade to the right.
+    plane = (centred @ leading * np.copysign(1, leading.sum(axis=0))).round(6)
     tickets = tiers.table["ticket"].to_numpy()
     columns = min(3, len(tiers.compared))
     rows = -(-len(tiers.compared) // columns)

@@ -82,7 +82,7 @@ def _findings(tiers: Tiers, summary: pl.DataFrame) -> list[str]:
         )
     findings += [
         f"{trial.method.title} scores {trial.silhouette:.2f} but {ONLY_OUTLIERS} "
-        f"({_sizes(trial)} shops), so it does not win."
+        f"({trial.sizes_text} shops), so it does not win."
         for trial in tiers.compared
         if trial.flaw == ONLY_OUTLIERS and (trial.silhouette or 0) > (winner.silhouette or 0)
     ]
@@ -105,7 +105,7 @@ def _tier_blocks(tiers: Tiers, summary: pl.DataFrame) -> list[str | Plot | Table
 
 def _method_blocks(tiers: Tiers) -> list[str | Plot | Table]:
     rows: list[list[Cell]] = [
-        [each.method.title, each.silhouette, _sizes(each), each.noise, each.seconds, verdict]
+        [each.method.title, each.silhouette, each.sizes_text, each.noise, each.seconds, verdict]
         for each, verdict in zip(tiers.compared, map(tiers.verdict, tiers.compared), strict=True)
     ]
     rows += [[method.title, None, None, None, None, "left out"] for method in tiers.left_out]
@@ -126,10 +126,3 @@ def _method_blocks(tiers: Tiers) -> list[str | Plot | Table]:
         caption = "Silhouette for each number of tiers. A cross marks a partition that cannot win."
         blocks.append(plot(partial(shop_plots.draw_choice, tiers), caption, 3.4))
     return blocks
-
-
-def _sizes(trial: Trial) -> str:
-    sizes = trial.sizes
-    return (
-        " / ".join(f"{size:,}" for size in sizes) if len(sizes) <= 10 else f"{len(sizes)} clusters"
-    )

@@ -1,5 +1,7 @@
 """The libraries that a plain install leaves out."""
 
+import atexit
+import gc
 from importlib.util import find_spec
 
 from processors.errors import UserError
@@ -15,3 +17,5 @@ def require_models() -> None:
             f"this command needs the deep-learning libraries ({missing[0]} is missing): run"
             " pip install '.[models]' in stayscan's source folder."
         )
+    # Without a last collection, torch's triton prints a page about leaks as the program ends.
+    atexit.unregister(gc.freeze)

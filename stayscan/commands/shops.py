@@ -62,14 +62,14 @@ def shops(
     if compare:
         write_results(tiers.comparison(), format, output)
     else:
-        _tell(tiers.comparison())
+        _tell(tiers.comparison(brief=True))
         write_frame(tiers.table, format, output)
     curves = []
     if sizes:
         methods = [trial.method for trial in tiers.compared] + tiers.left_out
         count = count or max(2, len(tiers.winner.sizes))
         curves = size_curves(tiers.points, methods, count, time.perf_counter)
-        _tell([{"shops": size} | trial.as_row() for size, trial in curves])
+        _tell([{"shops": size} | trial.as_row(brief=True) for size, trial in curves])
     if report:
         from sinks.reports.page import write_report
         from sinks.reports.shops import shops_report

@@ -49,6 +49,8 @@ def stations(
     from streams.analysis_files.stations import LAYOUTS, read_profiles, read_surroundings
 
     peaks = _hours(morning, "--morning"), _hours(evening, "--evening")
+    if set(peaks[0] or ()) & set(peaks[1] or ()):
+        raise typer.BadParameter("it overlaps --morning", param_hint="--evening")
     with reading(
         [file, surroundings], [output, report], timezone, column, *LAYOUTS, date_order=date_order
     ) as how:

@@ -96,7 +96,8 @@ def read_baskets(
             )
             return shop_baskets(pl.concat(receipts), kind)
         if kind is None:
-            layout: Layout = table.choose(BASKET_ROWS, *SHOP_BASKETS.values())
+            logs = SHOP_BASKETS.values() if table.found((SHOP,)) else ()
+            layout: Layout = table.choose(BASKET_ROWS, *logs)
             if layout is BASKET_ROWS:
                 rows = _whole(table.read(layout, skipped), path)
                 return _named(rows, "basket", path, names)

@@ -100,6 +100,11 @@ def test_a_price_lists_barcodes_may_be_in_groups_of_digits(saved):
     assert contents(events, [products])[1] == ["cake", "cake 中华", "jam", "jam 中华", "中华"]
 
 
+def test_a_table_with_no_shop_is_asked_for_baskets_and_items(saved):
+    with pytest.raises(UserError, match=r"no column basket .* no column item"):
+        contents(saved("time,bill,dish\n2026-03-02 12:00,1,tea\n"))
+
+
 def test_a_log_with_other_columns_is_still_a_log(saved):
     path = saved("订单号,时间,商户,type,金额\n1,2026-03-02 12:00,金店,jewellery,250000\n")
     assert shop_features(read_transactions(path, OPTIONS, Skipped()))["total"].to_list() == [250000]
