@@ -18,6 +18,7 @@ from streams.pos_files.events import POS_EVENTS, read_lines
 from streams.tables.cells.texts import EMPTY_WORDS
 from streams.tables.columns import LINE, ReadOptions
 from streams.tables.reader import Table
+from streams.tables.rows import rounding_error
 from streams.tables.skipped import Skipped
 from streams.tables.source import HEAD_BYTES, Source, open_source
 
@@ -120,6 +121,8 @@ class EventReader:
         frame = frame.with_columns(terminal=terminals, file=pl.lit(self._number, pl.UInt32))
         for fault in np.unique(faults[faults > 0]).tolist():
             rows = np.flatnonzero(faults == fault)
+            if fault == Fault.ROUNDED_BARCODE:
+                raise rounding_error(str(self._path), int(lines[rows[0]]), "barcode")
             self._skipped.add(REASONS[fault], len(rows), self._path, int(lines[rows[0]]))
         return frame.filter(faults == 0) if faults.any() else frame
 

@@ -70,6 +70,13 @@ def count_rows(skipped: Skipped, reason: str, rows: pl.DataFrame, place: str) ->
         skipped.add(reason, rows.height, place, rows[LINE][0])
 
 
+def rounding_error(place: str, line: int, name: str) -> UserError:
+    return UserError(
+        f"In {place}, line {line} a spreadsheet has rounded the {name}, as in 6.90103E+12; "
+        "export the file again, or save it with that column formatted as text."
+    )
+
+
 class TypedRows:
     def __init__(self, header: Header, layout: Layout, options: ReadOptions) -> None:
         self._header = header
@@ -162,11 +169,7 @@ class TypedRows:
             reason, line = f"unreadable {column.name}", cells[LINE][unreadable[0]]
             if is_rounded(text).any() or (column.kind == "text" and went_through_floats(text)):
                 if column.refuses_rounding:
-                    raise UserError(
-                        f"In {self._place}, line {line} a spreadsheet has rounded the "
-                        f"{column.name}, as in 6.90103E+12; export the file again, or save it "
-                        "with that column formatted as text."
-                    )
+                    raise rounding_error(self._place, line, column.name)
                 reason = f"{column.name} rounded by a spreadsheet, like 6.90103E+12"
             elif text.str.contains(UNDECODABLE, literal=True).any():
                 reason = f"{column.name} not in the encoding of the rest of the file"
