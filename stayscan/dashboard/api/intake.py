@@ -152,10 +152,11 @@ class StoreIntake:
         return refused
 
     def pass_time(self) -> None:
-        """Closes silent terminals' days where events have been posted, as a worker would."""
-        for partition in list(self._open):
-            with suppress(UserError), self._jobs([partition.number]):
-                pass
+        """Closes silent terminals' days as a worker would, once any event has been posted."""
+        with suppress(UserError):
+            for number in range(self._store.partition_count() if self._open else 0):
+                with self._jobs([number]):
+                    pass
 
     @contextmanager
     def _jobs(self, numbers: Sequence[int]) -> Iterator[list[Job]]:

@@ -220,3 +220,20 @@ def test_events_are_not_acknowledged_without_their_topic(tmp_path, kafka, prefix
     with in_process(tmp_path, kafka=kafka.address, prefix=prefix) as client:
         answer = client.post(EVENTS, json=scan())
     assert answer.status_code == 503 and f"{prefix}.pos" in answer.json()["error"]
+
+
+def test_enrolled_terminals_that_never_post_are_scored_in_every_partition(tmp_path, monkeypatch):
+    enrolled = [f"E{number}" for number in range(30)]
+    lines = [f"{terminal},2026-03-01" for terminal in enrolled]
+    (tmp_path / "register.csv").write_text("\n".join(["terminal,enrolled", *lines]))
+    monkeypatch.setenv("STAYSCAN_QUALITY__TERMINALS", str(tmp_path / "register.csv"))
+    with in_process(tmp_path) as client:
+        client.services.intake.pass_time()
+        assert stored(client.services.store) == []
+        for day in range(1, 9):
+            times = [f"2026-03-0{day}T1{hour}:00:00" for hour in range(9)]
+            events = [scan(f"K{till}", time) for till in range(3) for time in times]
+            assert client.post("/api/v1/events", json=events).json()["refused"] == []
+        for _ in range(2):
+            client.services.intake.pass_time()
+        assert {month["terminal"] for month in stored(client.services.store)} >= set(enrolled)
