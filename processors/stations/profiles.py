@@ -40,16 +40,21 @@ def working_day_profiles(counts: pl.DataFrame, complete: bool = False) -> Profil
     Rows of the same station and hour add up, as an interchange's lines do. With `complete`, as
     for swipes, an hour with no row had no passengers.
     """
-    stations = counts["station"].unique().cast(pl.String).sort()
-    numbers = pl.col("station").cast(pl.Enum(stations)).to_physical().cast(pl.Int64)
-    day = pl.col("date").cast(pl.Int64).fill_null(_UNDATED) * len(stations) + numbers
-    days = counts.lazy().select(day.unique().sort()).collect().to_series().to_numpy()
+    counts = counts.with_columns(pl.col("station").cast(pl.Categorical))
+    # One number for each station's day: the date above polars' own number for the name.
+    day = (
+        pl.col("date").cast(pl.Int64).fill_null(_UNDATED) * 2**32 + pl.col("station").to_physical()
+    )
+    parts = list(counts.iter_slices(_ROWS_AT_ONCE))
+    days = np.unique(np.concatenate([_runs(part, day)[0] for part in parts]))
+    names = pl.Series(days.astype(np.uint32)).cat.to(pl.Categorical).cast(pl.String)
+    stations = names.unique().sort()
     # From here on, a table has a row for each station's day and a column for each hour.
     sides = np.zeros((len(SIDES), len(days), 24))
     is_present, is_unknown = np.zeros((len(days), 24), np.bool_), np.zeros(sides.shape, np.bool_)
-    for part in counts.iter_slices(_ROWS_AT_ONCE):
-        rows = np.searchsorted(days, part.select(day).to_series().to_numpy())
-        cells = rows * 24 + part["hour"].to_numpy()
+    for part in parts:
+        keys, lengths = _runs(part, day)
+        cells = (24 * np.searchsorted(days, keys)).repeat(lengths) + part["hour"].to_numpy()
         is_present.ravel()[cells] = True
         for side, totals, unknown in zip(SIDES, sides, is_unknown, strict=True):
             np.add.at(totals.ravel(), cells, part[side].cast(pl.Float64).fill_null(0).to_numpy())
@@ -57,12 +62,14 @@ def working_day_profiles(counts: pl.DataFrame, complete: bool = False) -> Profil
     flow = sides[0] + sides[1]
     if not flow.any():
         raise UserError("No passengers were counted at any station.")
-    dates, date_places = np.unique(days // len(stations), return_inverse=True)
+    dates, date_places = np.unique(days >> 32, return_inverse=True)
     is_off = _days_off(dates, _sums(flow, date_places, len(dates)))
     # A day with nobody in it is a closure or a fault, and says nothing of the station's type.
     is_used = ~is_off[date_places] & flow.any(axis=1)
     # The days that are not used go to one more station, which is dropped.
-    owners = np.where(is_used, days % len(stations), len(stations))
+    owners = np.where(
+        is_used, names.cast(pl.Enum(stations)).to_physical().cast(pl.Int64), len(stations)
+    )
 
     def by_station(values: Floats | NDArray[np.bool_]) -> Floats:
         return _sums(values, owners, len(stations) + 1)[:-1]
@@ -83,6 +90,13 @@ def working_day_profiles(counts: pl.DataFrame, complete: bool = False) -> Profil
     return Profiles(
         stations.to_list(), means[0], means[1], flow.sum(axis=1), dates_used, int(is_off.sum())
     )
+
+
+def _runs(rows: pl.DataFrame, key: pl.Expr) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The key of each run of rows with the same one, and its length."""
+    keys = rows.select(key).to_series().to_numpy()
+    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    return keys[starts], np.diff(starts, append=len(keys))
 
 
 def _sums(table: Floats | NDArray[np.bool_], groups: NDArray[np.int64], count: int) -> Floats:

@@ -55,7 +55,7 @@ def train(
 
     names = [method] if method else METHODS
     if BERT_MLP in names:
-        require_models()
+        require_models("give --method gradient-boosting")
     rows = _history(file, quality, column, date_order, model)
     save_model(train_model(rows, names, encoder, seed), model)
     print(f"Saved {model}.", file=sys.stderr)

@@ -89,6 +89,8 @@ def test_without_the_extra_only_bert_is_refused(run, tmp_path, monkeypatch):
     for command in ("train", "evaluate"):
         with pytest.raises(UserError, match=r"pip install '\.\[models\]'"):
             run(f"forecast {command} h.csv")
+    with pytest.raises(UserError, match="or give --method gradient-boosting"):
+        run("forecast train h.csv")
     for method in ("product-mean", "gradient-boosting"):
         run("forecast train h.csv --method", method)
         known, unseen = objects(run("forecast predict plans.csv --format jsonl"))
