@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from processors.compiled import compiled, inlined
+from processors.compiled import compiled, kernel
 from processors.quality.rows import EVENT, KINDS, Integers, Rows, matrix_of, rows_of
 from processors.values import Values
 
@@ -48,7 +48,7 @@ def _lane_bits(dtype: np.dtype[np.void]) -> int:
     return KINDS.bit_length() - 1 if dtype == EVENT else 0
 
 
-@inlined
+@kernel
 def _put(buffer: Bytes, at: int, number: int) -> int:
     while number & ~0x7F:
         buffer[at] = number & 0x7F | 0x80
@@ -58,7 +58,7 @@ def _put(buffer: Bytes, at: int, number: int) -> int:
     return at + 1
 
 
-@inlined
+@kernel
 def _get(buffer: Bytes, at: int) -> tuple[int, int]:
     number = shift = 0
     while at < len(buffer):

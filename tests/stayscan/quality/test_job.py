@@ -10,11 +10,14 @@ import pytest
 
 from processors.errors import UserError
 from processors.quality.settings import QualitySettings
+from processors.values import Values
+from sinks.clock import now_ms
 from sinks.store.opening import open_store
 from stayscan.quality.files import score_files
-from stayscan.quality.job import load_pos_files, stored_results
+from stayscan.quality.job import load_pos_files, quality_spec, stored_results
 from stayscan.quality.learning.measures import measure_files
 from stayscan.settings import load_settings
+from streams.direct import write_directly
 from streams.pos_files.messages import pos_messages
 from streams.tables.columns import ReadOptions
 from streams.tables.skipped import Skipped
@@ -194,6 +197,24 @@ def test_the_register_gives_tiers_and_terminals_that_sent_nothing(save, tmp_path
     assert months.filter(terminal="A").select("score", "n1", "m1").rows() == [(45, 2, 0)]
     load_pos_files([path], settings, store, None, Skipped())
     assert stored(store) == scored([path], settings)
+
+
+def test_a_stores_partitions_with_no_event_score_their_enrolled_terminals(tmp_path, store):
+    register, names = tmp_path / "register.csv", [f"T{number}" for number in range(8)]
+    register.write_text("terminal,enrolled\n" + "".join(f"{name},2019-05-01\n" for name in names))
+    spec = quality_spec(load_settings(quality={"terminals": register}))
+    store.record_partition_count(4)
+    home = store.partition_of(spec.name, b"T0").partition.number
+    with write_directly(store, spec, home) as writer:
+        values = [json.dumps(event).encode() for event in trading("T0", 1, 2)]
+        writer.job.take(Values.of(values), now_ms())
+    for number in {0, 1, 2, 3} - {home}:
+        with write_directly(store, spec, number):
+            pass
+    days = by_key(stored_results(store, monthly=False))
+    assert {key: day["final"] for key, day in days.items()} == {
+        f"{name}/2026-03-0{day}": day == 1 for name in names for day in (1, 2)
+    }
 
 
 @pytest.mark.parametrize("name", ["events.csv", "events.jsonl"])
