@@ -185,7 +185,9 @@ class Group:
                 calm_since_s = time.monotonic()
         moved = {place for place, owner in self._owners().items() if owner != before[place]}
         used_s = cpu_s(*pids) - sum(earlier_s.get(each, 0) for each in self.workers)
-        return Phase(name, from_ms, now_ms(), moved, used_s, peak, [*map(resident_bytes, pids)])
+        # What was sent in the last moments is caught by the next change.
+        until_ms = now_ms() - (CALM_S - 1) * 1000
+        return Phase(name, from_ms, until_ms, moved, used_s, peak, [*map(resident_bytes, pids)])
 
     def _owners(self) -> dict[Place, str | None]:
         parts = (part for spec in SPECS for part in self._store.partitions(spec.name))
@@ -221,7 +223,7 @@ def run(vehicles: int, terminals: int, folder: Path, stack: ExitStack) -> Iterat
     )
     phases = [
         group.phase("the first starts", group.join),
-        group.phase("nothing", lambda: None),
+        group.phase("nothing", lambda: time.sleep(CALM_S)),
         group.phase("a second joins", group.join),
         group.phase("the first is stopped", lambda: group.workers.pop(0).process.terminate()),
         group.phase("another joins", group.join),

@@ -1,6 +1,6 @@
 """Brings a topic of results up to a restored store.
 
-A key that the topic has in a later version is left alone: replaying the input gets there again.
+A key that the topic has in a later version is left to the workers, who replay the input first.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sinks.kafka.cluster import Cluster
 from sinks.kafka.messages import Message
 from sinks.kafka.publisher import Publisher
-from streams.kafka.topic_reader import read_topic
+from streams.kafka.topic_reader import read_topic, version_of
 
 BATCH_RESULTS = 10_000
 
@@ -63,14 +63,6 @@ def _last_versions(cluster: Cluster, topic: str) -> tuple[NDArray[np.int64], NDA
     hashes, versions = array("q", [0]), array("q", [0])
     for batch in read_topic(cluster, topic):
         hashes.extend([hash(message.record.key) for message in batch])
-        versions.extend([_version(message.record.value) for message in batch])
+        versions.extend([version_of(message.record.value) for message in batch])
     distinct, places = np.unique(np.asarray(hashes)[::-1], return_index=True)
     return distinct, np.asarray(versions)[::-1][places]
-
-
-def _version(value: bytes | None) -> int:
-    try:
-        version: int = _identify(value or b"{}").version
-    except (ValueError, msgspec.DecodeError):
-        return 0
-    return version

@@ -29,6 +29,8 @@ from streams.worker.session import Session
 PAUSE_S = 5
 # Another worker's clock may have stamped the messages.
 CLOCK_SKEW_MS_MAX = 60_000
+# Jobs hold versions in 64 bits, whatever somebody may have put on a topic.
+VERSION_MAX = 2**62
 
 
 class Reconciler:
@@ -93,7 +95,7 @@ class Reconciler:
                 batch = fetched.read(bounds.offset_end)
                 offset = batch.offset_next
                 for record in batch.records():
-                    key, version = record.key or b"", version_of(record.value)
+                    key, version = record.key or b"", min(version_of(record.value), VERSION_MAX)
                     if earlier := seen.get(key):
                         seen[key] = Seen(version, max(version, earlier.highest))
                     elif version < foreign_below:

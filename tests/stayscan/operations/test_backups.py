@@ -114,6 +114,16 @@ def test_state_goes_from_sqlite_to_redis_and_back_through_a_pipe(
     assert len(held(back, RESIDENCES)) == 8
 
 
+def test_workers_check_all_that_was_published_since_the_backup(original, backup):
+    def unchecked_from_ms():
+        with store_of(original) as store:
+            return [part.progress().unchecked_from_ms for part in store.partitions("quality")]
+
+    before = unchecked_from_ms()
+    restore(backup, original, None, False)
+    assert unchecked_from_ms() == [min(before)] * 3
+
+
 def test_backup_replaces_no_file_with_nothing_and_never_the_store(original, backup, tmp_path):
     before = backup.read_bytes()
     with pytest.raises(UserError, match="holds nothing"):
