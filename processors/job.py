@@ -102,6 +102,8 @@ class Intake:
     """With the key they should have had. Another partition owns it."""
     newest_ms: int | None = None
     """The event time of the newest event taken."""
+    eight_hours_behind: int = 0
+    """How many of those taken were sent live, yet are as old as UTC read as Beijing time makes."""
 
 
 class Job(Protocol):

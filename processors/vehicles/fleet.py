@@ -138,9 +138,9 @@ class Fleet:
         fields = b"".join(head[:STORED_BYTES] for head, _ in packed)
         stored = np.frombuffer(fields, np.uint8).reshape(-1, STORED_BYTES)
         _bytes_of(self._rows)[numbers, :STORED_BYTES] = stored
-        runs = [history + head[STORED_BYTES:] for head, history in packed]
-        counts = np.array([len(run) // MARK.itemsize for run in runs], np.int64)
-        marks = np.frombuffer(bytearray().join(runs), MARK)
+        parts = [part for head, history in packed for part in (history, head[STORED_BYTES:])]
+        counts = np.fromiter(map(len, parts), np.int64).reshape(-1, 2).sum(1) // MARK.itemsize
+        marks = np.frombuffer(bytearray().join(parts), MARK)
         passes.give_marks(self._marks, self._stays, numbers, marks, counts.cumsum())
         self._rows["mark_count"][numbers] = self._rows["settled_count"][numbers] = counts
         self._rows["changed_from"][numbers] = counts  # Nothing to store again.

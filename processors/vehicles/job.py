@@ -35,6 +35,7 @@ from processors.vehicles.tables import (
     VEHICLE_TABLES,
     marker_name,
 )
+from processors.vehicles.utc_hint import count_live_but_behind
 from processors.wire.batch import decode_spans
 from processors.wire.fixes import FIRST_UNREADABLE, Fault, Fixes, count_faults
 
@@ -92,6 +93,7 @@ class VehicleJob:
             intake.rejected.append((index, Outcome.TOO_LATE.name.lower()))
         is_kept = (outcomes == Outcome.KEPT) & (numbers != SKIPPED)
         intake.newest_ms = int(fixes["time"].max(where=is_kept, initial=0)) * 1000 or None
+        intake.eight_hours_behind = count_live_but_behind(fixes, is_kept, now_ms // 1000)
         return intake
 
     def load(self, rows: pl.DataFrame, now_ms: int) -> None:
@@ -160,7 +162,7 @@ class VehicleJob:
 
     def unnamed_homes(self, limit: int) -> list[tuple[bytes, float, float]]:
         """Homes that wait for an address: VIN, latitude and longitude in WGS-84."""
-        return self._publications.addresses.waiting(limit)
+        return self._publications.unnamed_homes(limit)
 
     def name_home(
         self, key: bytes, latitude: float, longitude: float, address: Address | None

@@ -38,14 +38,18 @@ class Publications:
         shaping = settings.model_dump_json(include=_SETTINGS_THAT_SHAPE_RESULTS)
         style = f"{shaping} {zone.key} {self._presenter.published_id(b'')}"
         self._settings_hash = zlib.crc32(style.encode())
+        self._has_queued_stored = False
 
-        published = fleet.vehicles["published"]
-        resolved = np.flatnonzero(published["status"] == RESOLVED)
-        for number, spot in zip(
-            resolved.tolist(), published[_SPOT][resolved].tolist(), strict=True
-        ):
-            if not settings.coarsen_m:
-                self.addresses.address_at(fleet.vins[number], spot)
+    def unnamed_homes(self, limit: int) -> list[tuple[bytes, float, float]]:
+        # Not on opening, since most workers have no geocoder.
+        if not (self._has_queued_stored or self._settings.coarsen_m):
+            self._has_queued_stored = True
+            published = self._fleet.vehicles["published"]
+            resolved = np.flatnonzero(published["status"] == RESOLVED)
+            spots = published[_SPOT][resolved].tolist()
+            for number, spot in zip(resolved.tolist(), spots, strict=True):
+                self.addresses.address_at(self._fleet.vins[number], spot)
+        return self.addresses.waiting(limit)
 
     def renew_outdated(self) -> None:
         """Publish again whatever went out under other settings."""

@@ -5,16 +5,25 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
 from processors.vehicles.fleet import Fleet
 from processors.vehicles.local_time import offsets_of
-from processors.vehicles.records import DAY, HOUR, TICK_ZERO
+from processors.vehicles.records import DAY, HOUR, MINUTE, TICK_ZERO
+from processors.wire.envelope import Command
+from processors.wire.fixes import Fixes
 
 BEHIND_HOURS = 8
 QUIET_HOURS = range(0, 5)
 VEHICLES_SAMPLED = 200
 ARRIVALS_MIN = 20
 BUSIER_BY = 4
+DELAY_MAX_S = 5 * MINUTE
+
+
+def count_live_but_behind(fixes: Fixes, is_kept: NDArray[np.bool_], now_s: int) -> int:
+    is_behind = np.abs(fixes["time"] - (now_s - BEHIND_HOURS * HOUR)) <= DELAY_MAX_S
+    return int(np.count_nonzero(fixes["command"][is_behind & is_kept] == Command.REPORT))
 
 
 def looks_like_utc(fleets: Sequence[Fleet], zone: ZoneInfo) -> bool:

@@ -53,6 +53,11 @@ REJECTED = _counter(
 FORWARDED = _counter(
     "events_forwarded_total", "Messages sent on to the partition that owns their key.", "topic"
 )
+EIGHT_HOURS_BEHIND = _counter(
+    "events_eight_hours_behind_total",
+    "Live frames dated eight hours ago, as from terminals that write UTC.",
+    "topic",
+)
 RESULTS = _counter("results_total", "Results that Kafka has acknowledged.", "topic")
 LAG = _gauge("lag_messages", "Messages not yet in a checkpoint.", "topic", "partition")
 EVENT_AGE = _gauge(

@@ -16,7 +16,8 @@ from processors.errors import UserError
 from processors.job import Table
 from processors.partitions import Partition, key_hash
 
-FORMAT_VERSION = 1
+# 2 has tables that a reader of 1 would pass over. Every record of 1 is valid in 2.
+FORMAT_VERSION = 2
 DEFAULT_PARTITION_COUNT = 12
 # How long an owner counts as alive after it last renewed its lease.
 LEASE_MS = 15_000
@@ -221,7 +222,7 @@ class Store(ABC):
         return self._setting("partitions") or DEFAULT_PARTITION_COUNT
 
     def record_partition_count(self, count: int) -> None:
-        """The first count stays, since another would send keys to other partitions."""
+        """Before any write. The first count stays, since another would send keys elsewhere."""
         self._check_whole()
         recorded = self._setting("partitions") or self._setting("partitions", count)
         if recorded != count:
@@ -229,8 +230,9 @@ class Store(ABC):
                 f"The store {self.label} is split into {recorded} partitions, not {count}: "
                 f"give the input topics {recorded}, or use `stayscan restore --partitions`."
             )
-        if not self._setting("format"):
-            self._setting("format", FORMAT_VERSION)
+        self.check_format()
+        if self._setting("format") != FORMAT_VERSION:
+            self._record({"format": FORMAT_VERSION})
 
     def partition(self, job_name: str, number: int) -> StoredPartition:
         return self.partitions(job_name)[number]

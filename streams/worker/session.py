@@ -125,6 +125,8 @@ class Session:
         self.newest_ms = intake.newest_ms or self.newest_ms
         self._events += len(batch)
         metrics.EVENTS.labels(topic).inc(len(batch))
+        if intake.eight_hours_behind:
+            metrics.EIGHT_HOURS_BEHIND.labels(topic).inc(intake.eight_hours_behind)
 
     def seconds_until_due(self) -> float:
         settings = self._services.settings

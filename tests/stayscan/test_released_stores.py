@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -27,3 +30,21 @@ def test_released_state_opens_whole(stayscan, tmp_path, name):
     )
     days = stayscan("quality", "--store", "stayscan.db", "--format", "jsonl").stdout.splitlines()
     assert [json.loads(day)["score"] for day in days] == [90] * 4 + [100] * 4
+
+
+def test_a_store_of_format_1_goes_on_and_is_marked_only_when_written(stayscan, tmp_path):
+    def stated_format():
+        with closing(sqlite3.connect(tmp_path / "stayscan.db")) as database:
+            return database.execute("SELECT value FROM settings WHERE name='format'").fetchone()[0]
+
+    shutil.copy(RELEASED / "format-1.db", tmp_path / "stayscan.db")
+    before = stayscan("quality", "--store", "stayscan.db", "--format", "jsonl").stdout.splitlines()
+    assert stated_format() == 1
+
+    last = json.loads(before[-1])
+    next_day = date.fromisoformat(last["date"]) + timedelta(1)
+    (tmp_path / "scans.csv").write_text(f"terminal,time\n{last['terminal']},{next_day} 10:00:00\n")
+    stayscan("quality", "scans.csv", "--store", "stayscan.db")
+    after = stayscan("quality", "--store", "stayscan.db", "--format", "jsonl").stdout.splitlines()
+    assert stated_format() == 2
+    assert set(before) < set(after)

@@ -93,3 +93,13 @@ def test_a_home_goes_out_at_once_and_again_with_its_address_even_across_a_restar
     )
     bench.job.name_home(*waiting, ADDRESS)  # An answer about the old home, arriving late.
     assert len(bench.job.unnamed_homes(9)) == 1
+
+
+def test_live_frames_dated_eight_hours_ago_are_counted_until_the_setting_corrects_them():
+    fixes = Car().drive(0, 8, (1000, 0)).fixes()
+    now_ms = (int(fixes["time"][-1]) + 8 * 3600 + 2) * 1000
+    assert Bench().send(fixes, now_ms).intake.eight_hours_behind == len(fixes)
+    assert Bench().send(fixes, now_ms - 3600_000).intake.eight_hours_behind == 0
+    assert Bench(clock_shift_hours=8).send(fixes, now_ms).intake.eight_hours_behind == 0
+    fixes["command"] = 3
+    assert Bench().send(fixes, now_ms).intake.eight_hours_behind == 0

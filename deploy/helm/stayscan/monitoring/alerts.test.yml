@@ -155,6 +155,20 @@ tests:
         eval_time: 45m
         exp_samples: [{labels: '{alertname="StayscanRejectionsHigh"}', value: 1}]
 
+  - name: ClocksBehind
+    interval: 1m
+    input_series:
+      - *worker
+      - series: stayscan_events_total{topic="frames"}
+        values: 0+1000x60
+      - series: stayscan_events_eight_hours_behind_total{topic="frames"}
+        values: 0x9 0+100x50
+    promql_expr_test:
+      - {expr: *firing, eval_time: 35m}
+      - expr: *firing
+        eval_time: 50m
+        exp_samples: [{labels: '{alertname="StayscanClocksBehind"}', value: 1}]
+
   - name: CheckpointsSlow
     interval: 1m
     input_series:

@@ -97,6 +97,16 @@ groups:
           summary: "{{ $value | humanizePercentage }} of {{ $labels.topic }} is being rejected."
           runbook: docs/runbooks.md#stayscanrejectionshigh
 
+      - alert: StayscanClocksBehind
+        expr: |
+          sum by (namespace, topic) (rate(stayscan_events_eight_hours_behind_total[5m]))
+          / sum by (namespace, topic) (rate(stayscan_events_total[5m])) > 0.01
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of {{ $labels.topic }} is dated eight hours ago."
+          runbook: docs/runbooks.md#stayscanclocksbehind
+
       - alert: StayscanCheckpointsSlow
         expr: |
           histogram_quantile(0.9,
