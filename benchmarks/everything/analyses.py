@@ -18,7 +18,7 @@ from tests.processors.stations.city import city
 from tests.shelves import TRAINED_DESIGNS, draw_gallery, draw_labelled
 
 STATIONS = 300
-PHOTOS = {"small": 1, "usual": 10}
+PHOTOS = {"small": 1, "usual": 5}
 CABINETS = {"small": 2, "usual": 20}
 
 
