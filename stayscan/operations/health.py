@@ -125,7 +125,7 @@ class _Lag:
     """Judged by whether what waits now is stored soon. No count suits every size of fleet."""
 
     def __init__(self, spec: JobSpec, store: Store, admin: Admin) -> None:
-        self._name, self._admin = spec.input_topic, admin
+        self._name = spec.input_topic
         self._topic = admin.require([self._name])[self._name]
         self._parts = store.partitions(spec.name)[: self._topic.partition_count]
         # Read before the bounds, which a running worker's offsets would otherwise overtake.
