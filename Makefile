@@ -5,6 +5,8 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints co
 
 # Without cached bytecode, each of the tests' many commands would start seconds later.
 unexport PYTHONDONTWRITEBYTECODE
+# Commands are tested with the buffering that users have.
+unexport PYTHONUNBUFFERED
 
 .PHONY: demo services test lint setup docs
 

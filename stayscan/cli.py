@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import sys
+from contextlib import suppress
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
@@ -52,7 +53,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(f"stayscan {version('stayscan')}")
+        typer.echo(f"stayscan {version('stayscan')}")
         raise typer.Exit
 
 
@@ -94,5 +95,8 @@ def main() -> None:
     except UserError as error:
         sys.exit(f"stayscan: {error}")
     except OSError as error:
+        # Or what a full disk left in the buffer would fail again at exit, with a traceback.
+        with suppress(OSError):
+            sys.stdout.close()
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"stayscan: {place}{error.strerror or error}.")

@@ -29,7 +29,7 @@ ALERTS = yaml.safe_load((MONITORING / "alerts.yml").read_text())["groups"][0]["r
 BOARD = json.loads((MONITORING / "grafana.json").read_text())
 QUERIES = [target["expr"] for panel in BOARD["panels"] for target in panel.get("targets", ())]
 # These have no series until something goes wrong, or a geocoder is set.
-QUIET = re.compile("geocoder_calls|gateway_frames_dropped|losses_accepted")
+QUIET = re.compile("geocoder_calls|gateway_frames_dropped|losses_accepted|eight_hours_behind")
 SELECTOR = re.compile(r"\b(?:up|stayscan_\w+|process_\w+)\b(?:\{[^}]*\})?")
 
 

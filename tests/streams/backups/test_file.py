@@ -3,7 +3,7 @@ from io import BytesIO
 import pytest
 
 from processors.errors import UserError
-from sinks.store.interface import Progress
+from sinks.store.interface import FORMAT_VERSION, Progress
 from streams.backups.file import MAGIC, BackupWriter, End, Header, Page, PartitionStart, read_blocks
 
 BLOCKS = [
@@ -58,6 +58,6 @@ def test_lost_block_and_appended_file_are_refused():
 
 
 def test_newer_file_or_store_format_asks_for_an_upgrade():
-    for content in (MAGIC + b"\0\0\0\2", written([Header(0, 2, 1)])[0]):
+    for content in (MAGIC + b"\0\0\0\2", written([Header(0, FORMAT_VERSION + 1, 1)])[0]):
         with pytest.raises(UserError, match="newer stayscan"):
             read(content)
