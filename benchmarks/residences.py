@@ -6,6 +6,7 @@ The labelled phone data is used if STAYSCAN_TEST_DATA names its folder.
 import argparse
 import os
 import time
+from datetime import date, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -35,6 +36,7 @@ from streams.vehicle_files.rows import rows_of_fixes
 from streams.vehicle_files.truth import read_truth
 
 DAY = 86400
+START = date(2026, 11, 3)
 RULES = rules_of(VehicleSettings())
 
 
@@ -49,8 +51,8 @@ def percent(share):
     return "" if share is None else f"{share:.1%}"
 
 
-def simulated(seed, vehicles, days, kinds=None):
-    fleet = Fleet(vehicles=vehicles, days=days, seed=seed, **({"kinds": kinds} if kinds else {}))
+def simulated(seed, vehicles, days, start=START, **options):
+    fleet = Fleet(vehicles, days, seed, start=start, **options)
     return rows_of_fixes(np.concatenate(list(fleet.fixes()))).sort("vin", "time"), fleet.truth()
 
 
@@ -66,7 +68,7 @@ def by_kind(rows, truth):
     )
 
 
-def calibration(rows, truth, days):
+def stated_and_right(rows, truth, days):
     """Answers after several lengths of record, including the weeks just after a move."""
     start, answers = rows["time"].quantile(0.003), []
     for length in (5, 8, 14, days - 14, days - 7, days + 1):
@@ -80,7 +82,15 @@ def calibration(rows, truth, days):
                 confidence=pl.col("vin").replace_strict(stated, default=None),
             )
         )
-    answers, table = pl.concat(answers), []
+    return pl.concat(answers)
+
+
+def calibration(seed, vehicles, days):
+    """A fleet starts on each day of the week, since a first weekend tells much."""
+    fleets = (
+        simulated(seed + day, vehicles // 7, days, START - timedelta(day)) for day in range(7)
+    )
+    answers, table = pl.concat(stated_and_right(*fleet, days) for fleet in fleets), []
     for low, high in ((0, 0.5), (0.5, 0.7), (0.7, 0.85), (0.85, 0.95), (0.95, 1.01)):
         band = answers.filter(pl.col("confidence").is_between(low, high, closed="left"))
         mean = f"{band['confidence'].mean():.2f}"
@@ -194,10 +204,9 @@ def main():
     parser.add_argument("--vehicles", type=int, default=1300)
     parser.add_argument("--days", type=int, default=60)
     arguments = parser.parse_args()
-    rows, truth = simulated(arguments.seed, arguments.vehicles, arguments.days)
-    by_kind(rows, truth)
-    calibration(rows, truth, arguments.days)
-    chained_streets(*simulated(arguments.seed, 200, arguments.days, ("kerb",)))
+    by_kind(*simulated(arguments.seed, arguments.vehicles, arguments.days))
+    calibration(arguments.seed, arguments.vehicles, arguments.days)
+    chained_streets(*simulated(arguments.seed, 200, arguments.days, kinds=("kerb",)))
     if folder := os.environ.get("STAYSCAN_TEST_DATA"):
         phones(Path(folder) / "homes")
     clustering_cost()

@@ -92,7 +92,7 @@ def assess(stays: Rows, found: Record, rules: Rules, offsets: Offsets) -> None:
 @compiled
 def confidence(share: float, observed_days: float) -> float:
     """A logistic curve; docs/residences.md says how it was fitted and how well it holds."""
-    log_odds = -7.3 + 11.9 * share + 1.3 * math.log1p(min(observed_days, 30.0))
+    log_odds = -8.6 + 13.7 * share + 1.4 * math.log1p(min(observed_days, 30.0))
     return min(1 / (1 + math.exp(-log_odds)), 0.99)
 
 
