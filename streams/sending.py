@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,17 +34,19 @@ def send_files(
     skipped: Skipped,
 ) -> Sent:
     renamed: dict[str, str] = {}
-    feeds: dict[str, Iterable[Messages]] = {}
     with files_by_kind(paths, options) as files:
-        if files.frames or files.positions:
-            feeds["frames"] = chain(
-                frame_messages(files.frames, options, skipped),
-                position_messages(files.positions, options, skipped, renamed),
-            )
-        if files.pos:
-            feeds["pos"] = pos_messages(files.pos, options, skipped, quality)
-        require_topics(cluster, set(feeds))
-        return Sent(asyncio.run(_publish(cluster, feeds)), renamed)
+        wanted = {"frames": files.frames + files.positions, "pos": files.pos}
+        require_topics(cluster, {topic for topic in wanted if wanted[topic]})
+        positions = _begun(position_messages(files.positions, options, skipped, renamed))
+        events = _begun(pos_messages(files.pos, options, skipped, quality))
+        skipped.refuse_unmatched_headers()
+        frames = chain(frame_messages(files.frames, options, skipped), positions)
+        return Sent(asyncio.run(_publish(cluster, {"frames": frames, "pos": events})), renamed)
+
+
+def _begun(chunks: Iterator[Messages]) -> Iterable[Messages]:
+    """Tables are sorted before their first chunk, so their errors come before anything is sent."""
+    return chain(list(islice(chunks, 1)), chunks)
 
 
 async def _publish(cluster: Cluster, feeds: dict[str, Iterable[Messages]]) -> Counter[str]:

@@ -28,6 +28,7 @@ def reading(
     skipped = Skipped()
     settings = load_settings(timezone=timezone, date_order=date_order)
     yield read_options(settings, columns, *layouts), skipped
+    skipped.refuse_unmatched_headers()
     skipped.report()
 
 

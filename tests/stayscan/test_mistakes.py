@@ -53,6 +53,10 @@ def assert_one_sentence(finished, words):
         ("stayscan homes absent.csv", "absent.csv"),
         ("sed -i s/latitude/north/ fixes.csv; stayscan homes fixes.csv", "no column latitude"),
         ("stayscan homes fixes.csv --column tme=time", "must be one of"),
+        (
+            "printf 'basket,item\\n1,tea' > b.csv; stayscan baskets b.csv --column item=goods",
+            "goods",
+        ),
         ("stayscan homes fixes.csv --timezone Beijing", "timezone is wrong (from a flag)"),
         ("STAYSCAN_VEHICLES__EPS=-1 stayscan homes fixes.csv", "(from STAYSCAN_VEHICLES__EPS)"),
         ("echo 'eps = 1' > stayscan.toml; stayscan homes fixes.csv", "(in stayscan.toml)"),
@@ -68,6 +72,7 @@ def test_with_no_server(shell, line, words):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
+        ("stayscan send fixes.csv --column time=when", "when"),
         ("stayscan worker --prefix absent", "run `stayscan topics`"),
         ("stayscan worker --store redis://$DEAD", "Redis at"),
         ("stayscan worker --metrics $TAKEN", "already in use"),
