@@ -12,13 +12,16 @@ import pytest
 RELEASED = Path(__file__).with_name("released")
 
 
-@pytest.mark.parametrize("name", ["format-1.db", "format-1.backup"])
-def test_released_state_opens_whole(stayscan, tmp_path, name):
+def bring(name, stayscan, folder):
     if name.endswith(".db"):
-        shutil.copy(RELEASED / name, tmp_path / "stayscan.db")
+        shutil.copy(RELEASED / name, folder / "stayscan.db")
     else:
         stayscan("restore", RELEASED / name, env={"STAYSCAN_VEHICLES__RETENTION_DAYS": "1e5"})
 
+
+@pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.iterdir()))
+def test_released_state_opens_whole(stayscan, tmp_path, name):
+    bring(name, stayscan, tmp_path)
     held = json.loads(stayscan("export", "LSMFLEET000000001").stdout)
     assert held["residence"]["home"]["latitude"] == 24.334405
     assert len(held["stays"]) == 50
@@ -29,7 +32,19 @@ def test_released_state_opens_whole(stayscan, tmp_path, name):
         109.306922,
     )
     days = stayscan("quality", "--store", "stayscan.db", "--format", "jsonl").stdout.splitlines()
-    assert [json.loads(day)["score"] for day in days] == [90] * 4 + [100] * 4
+    scores = [json.loads(day)["score"] for day in days if "BUSY" not in day]
+    assert scores == [90] * 4 + [100] * 4
+
+
+@pytest.mark.parametrize("name", ["format-2.db", "format-2.backup"])
+def test_events_that_waited_in_format_2_count(stayscan, tmp_path, name):
+    """The terminal scanned each second from 08:00. The last 100 of its 6,100 scans wait."""
+    bring(name, stayscan, tmp_path)
+    (tmp_path / "scans.csv").write_text("terminal,time\nBUSY,2026-03-05 20:00:00\n")
+    days = stayscan("quality", "scans.csv", "--store", "stayscan.db", "--format", "jsonl").stdout
+    (day,) = (json.loads(day) for day in days.splitlines() if "BUSY" in day)
+    longest_pause_minutes = {rule["id"]: rule["value"] for rule in day["rules"]}["D6"]
+    assert longest_pause_minutes == pytest.approx(12 * 60 - 6099 / 60)
 
 
 def test_a_store_of_format_1_goes_on_and_is_marked_only_when_written(stayscan, tmp_path):
@@ -37,7 +52,7 @@ def test_a_store_of_format_1_goes_on_and_is_marked_only_when_written(stayscan, t
         with closing(sqlite3.connect(tmp_path / "stayscan.db")) as database:
             return database.execute("SELECT value FROM settings WHERE name='format'").fetchone()[0]
 
-    shutil.copy(RELEASED / "format-1.db", tmp_path / "stayscan.db")
+    bring("format-1.db", stayscan, tmp_path)
     before = stayscan("quality", "--store", "stayscan.db", "--format", "jsonl").stdout.splitlines()
     assert stated_format() == 1
 
