@@ -1,5 +1,6 @@
 """What the workers' benchmarks share: running a peer on a Kafka backlog, and its rate."""
 
+import asyncio
 import secrets
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ import psutil
 from benchmarks.measure import resident_bytes, running
 from benchmarks.peers import TOOLS, quix_python
 from sinks.kafka.topics import Admin
+from streams.kafka.fetching import Fetcher, Source
+from streams.kafka.topic_reader import FETCH_BYTES
 from tests.services.install import maven, program
 from tests.services.processes import wait_until
 
@@ -41,6 +44,21 @@ class Outcome(NamedTuple):
 
 def message_count(admin: Admin, topic: str) -> int:
     return sum(bounds.offset_end for bounds in admin.bounds(topic, range(PARTITIONS)).values())
+
+
+def warm_broker(admin: Admin, topic: str) -> None:
+    """Reads the backlog once. A broker's first reader gets it slowly, and spends more on it."""
+
+    async def read() -> None:
+        ends = admin.bounds(topic, range(PARTITIONS))
+        async with Fetcher(admin.cluster, FETCH_BYTES) as fetcher:
+            for number, (offset, end) in ends.items():
+                source = Source(admin.cluster.topic(topic), number)
+                while offset < end:
+                    for fetched in await fetcher.fetch({source: offset}):
+                        offset = fetched.read().offset_next
+
+    asyncio.run(read())
 
 
 def peer_command(name: str, folder: Path, java_file: str) -> Sequence[object]:

@@ -17,7 +17,14 @@ from pathlib import Path
 import polars as pl
 from kafka.errors import KafkaError
 
-from benchmarks.backlogs import PARTITIONS, Outcome, message_count, peer_command, run_peer
+from benchmarks.backlogs import (
+    PARTITIONS,
+    Outcome,
+    message_count,
+    peer_command,
+    run_peer,
+    warm_broker,
+)
 from benchmarks.measure import cpu_s, print_table, resident_bytes
 from sinks.kafka.cluster import Cluster
 from sinks.kafka.messages import Message
@@ -121,6 +128,7 @@ def main() -> None:
         if not message_count(admin, "pos"):
             asyncio.run(fill_backlog(cluster, district))
         backlog = message_count(admin, "pos")
+        warm_broker(admin, "pos")
         print(f"{backlog:,} events from {options.terminals:,} terminals over {days} days\n")
 
         def rows() -> Iterator[Sequence[object]]:

@@ -22,7 +22,15 @@ import numpy as np
 import polars as pl
 from kafka.errors import KafkaError
 
-from benchmarks.backlogs import PARTITIONS, Outcome, Sample, message_count, peer_command, run_peer
+from benchmarks.backlogs import (
+    PARTITIONS,
+    Outcome,
+    Sample,
+    message_count,
+    peer_command,
+    run_peer,
+    warm_broker,
+)
 from benchmarks.measure import STAYSCAN, cpu_s, print_table, resident_bytes, run
 from processors.vehicles.accuracy import accuracy
 from processors.vehicles.settings import VehicleSettings
@@ -175,6 +183,7 @@ def main() -> None:
             asyncio.run(fill_backlog(cluster, fleet))
             print(f"The backlog took {time.monotonic() - started_s:.0f} s.", file=sys.stderr)
         backlog = message_count(admin, "frames")
+        warm_broker(admin, "frames")
         print(f"{backlog:,} frames from {fleet.vehicles:,} vehicles over {days} days\n")
 
         def rows() -> Iterator[Sequence[object]]:
