@@ -11,7 +11,10 @@ import psutil
 
 from benchmarks.measure import resident_bytes, running
 from benchmarks.peers import TOOLS, quix_python
+from processors.wire.fixes import Fixes
+from sinks.kafka.messages import Message
 from sinks.kafka.topics import Admin
+from stayscan.simulators.fleet import frames_of
 from streams.kafka.fetching import Fetcher, Source
 from streams.kafka.topic_reader import FETCH_BYTES
 from tests.services.install import maven, program
@@ -40,6 +43,11 @@ class Outcome(NamedTuple):
         if warm.frames > last.frames * 0.8:
             sys.exit("The backlog is too short to measure.")
         return (last.frames - warm.frames) / (last.cpu_s - warm.cpu_s)
+
+
+def as_messages(fixes: Fixes) -> list[Message]:
+    pairs = zip(fixes["id"].tolist(), frames_of(fixes), strict=True)
+    return [Message("frames", *pair) for pair in pairs]
 
 
 def message_count(admin: Admin, topic: str) -> int:

@@ -15,14 +15,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.backlogs import as_messages
 from benchmarks.measure import cpu_s, peak_bytes, print_table
 from processors.wire.fixes import Position, blank_fixes
 from sinks.clock import now_ms
 from sinks.kafka.cluster import Cluster
-from sinks.kafka.messages import Message
 from sinks.kafka.publisher import Publisher
 from sinks.kafka.topics import create_topics
-from stayscan.simulators.fleet import frames_of
 from tests.services.kafka import Kafka
 from tests.services.redis import Redis
 from tests.services.workers import AS_SHIPPED, Worker, records
@@ -54,8 +53,7 @@ async def drive(cluster, vehicles, sweeps, sent_ms):
             fixes["time"], fixes["position"] = int(time.time()), Position.VALID
             fixes["latitude"], fixes["longitude"] = 24.3 + sweep / 1000, 109.4
             fixes["speed_kmh"], fixes["odometer_km"] = 40, 1000 + sweep / 9
-            pairs = zip(fixes["id"].tolist(), frames_of(fixes), strict=True)
-            messages = [Message("frames", *pair) for pair in pairs]
+            messages = as_messages(fixes)
             sent_ms[newcomer] = now_ms()
             await publisher.publish(messages)
     return time.monotonic() - started_s

@@ -20,6 +20,7 @@ from threading import Event, Thread
 import numpy as np
 import polars as pl
 
+from benchmarks.backlogs import as_messages
 from benchmarks.measure import cpu_s, print_table, resident_bytes
 from processors.job import NAME_SEPARATOR, JobSpec
 from processors.partitions import key_hash
@@ -143,7 +144,7 @@ def _frames(vins: list[bytes], step: int) -> list[Message]:
     fixes = blank_fixes(len(vins))
     fixes["id"], fixes["time"], fixes["position"] = vins, int(time.time()), Position.VALID
     fixes["latitude"], fixes["longitude"], fixes["speed_kmh"] = 24.3 + step / 4e4, 109.4, 40
-    return [Message("frames", *pair) for pair in zip(vins, frames_of(fixes), strict=True)]
+    return as_messages(fixes)
 
 
 def _scans(terminals: list[bytes], step: int) -> list[Message]:

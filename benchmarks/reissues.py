@@ -15,12 +15,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.backlogs import PARTITIONS
+from benchmarks.backlogs import PARTITIONS, as_messages
 from benchmarks.measure import STAYSCAN, cpu_s, peak_bytes, print_table, run
 from benchmarks.vehicles import runabouts, store_history
 from processors.wire.envelope import Command
 from sinks.kafka.cluster import Cluster
-from sinks.kafka.messages import Message
 from sinks.kafka.publisher import Publisher
 from sinks.kafka.topics import Admin, create_topics
 from sinks.store.opening import open_store
@@ -45,8 +44,7 @@ async def reissue(cluster, fixes):
         for turn in range(turns.max() + 1):
             await asyncio.sleep(started_s + turn / FRAMES_A_SECOND_EACH - time.monotonic())
             due = fixes[turns == turn]
-            pairs = zip(due["id"].tolist(), frames_of(due), strict=True)
-            await publisher.publish([Message("frames", *pair) for pair in pairs])
+            await publisher.publish(as_messages(due))
 
 
 def load(fixes, folder, store, prefix):

@@ -18,13 +18,14 @@ import numpy as np
 import polars as pl
 from kafka import TopicPartition
 
+from benchmarks.backlogs import as_messages
 from benchmarks.measure import cpu_s, print_table, resident_bytes
 from sinks.kafka.cluster import Cluster
 from sinks.kafka.messages import Message
 from sinks.kafka.publisher import Publisher
 from sinks.kafka.topics import INPUT_TOPICS, Admin, create_topics
 from stayscan.settings import Settings
-from stayscan.simulators.fleet import Fleet, frames_of
+from stayscan.simulators.fleet import Fleet
 from stayscan.simulators.shops import District
 from stayscan.simulators.tables import json_lines
 from tests.services.kafka import Kafka
@@ -50,8 +51,7 @@ def days_of_traffic(days: int) -> Iterator[list[Message]]:
         )
         messages = [Message("pos", *pair) for pair in pairs]
         for fixes in chunks:
-            pairs = zip(fixes["id"].tolist(), frames_of(fixes), strict=True)
-            messages += [Message("frames", *pair) for pair in pairs]
+            messages += as_messages(fixes)
         repeats = random.sample(earlier, len(earlier) // 50)
         garbage = [
             Message(topic, random.randbytes(17), random.randbytes(random.randrange(400)))

@@ -26,6 +26,7 @@ from benchmarks.backlogs import (
     PARTITIONS,
     Outcome,
     Sample,
+    as_messages,
     message_count,
     peer_command,
     run_peer,
@@ -35,13 +36,12 @@ from benchmarks.measure import STAYSCAN, cpu_s, print_table, resident_bytes, run
 from processors.vehicles.accuracy import accuracy
 from processors.vehicles.settings import VehicleSettings
 from sinks.kafka.cluster import Cluster
-from sinks.kafka.messages import Message
 from sinks.kafka.publisher import Publisher
 from sinks.kafka.topics import Admin, create_topics
 from sinks.store.interface import Store
 from sinks.store.opening import open_store
 from stayscan.settings import Settings
-from stayscan.simulators.fleet import Fleet, frames_of
+from stayscan.simulators.fleet import Fleet
 from stayscan.vehicles.job import held_in_store, stored_residences
 from tests.services.kafka import Kafka
 from tests.services.redis import Redis
@@ -72,8 +72,7 @@ def runabouts(vehicles: int, days: int) -> Fleet:
 async def fill_backlog(cluster: Cluster, fleet: Fleet) -> None:
     async with Publisher(cluster, deadline_s=None) as publisher:
         for fixes in fleet.fixes():
-            pairs = zip(fixes["id"].tolist(), frames_of(fixes), strict=True)
-            messages = [Message("frames", *pair) for pair in pairs]
+            messages = as_messages(fixes)
             for first in range(0, len(messages), FRAMES_PER_PUBLISH):
                 await publisher.publish(messages[first : first + FRAMES_PER_PUBLISH])
 
