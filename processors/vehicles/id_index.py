@@ -25,7 +25,6 @@ class IdIndex:
         self._count = 0
         # Secret, so that no sender can choose ids that collide.
         self._multiplier = secrets.randbits(63) | 1
-        _insert(self._slots, self._multiplier, self._slots[:0])  # Compiles now, not in mid-stream.
 
     def look_up(self, fixes: Fixes) -> Numbers:
         """Each fix's number, UNKNOWN, or SKIPPED if its frame has a fault."""
